@@ -1,0 +1,3 @@
+//! One short pipeline per subcommand.
+
+pub mod check;

@@ -1,0 +1,5 @@
+//! One `Report`, and renderers that decide nothing.
+
+mod model;
+
+pub use model::*;
