@@ -1,3 +1,7 @@
-//! One short pipeline per subcommand.
+//! One short pipeline per subcommand, and the driver that they share.
 
 pub mod check;
+mod driver;
+pub mod merge;
+
+pub use driver::{Exit, Host, Run, Terminal};

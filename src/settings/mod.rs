@@ -1,11 +1,17 @@
 //! Every setting, defined once: as a flag, an Action input and a key of wouldfail.toml.
 
+mod file;
+mod location;
+
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::{Arg, ArgAction, Args, ValueEnum};
 
-use crate::rule::Levels;
+pub use self::file::SettingsFile;
+pub use self::location::locate;
+use crate::rule::{Level, Levels};
 
 pub const FILE_NAME: &str = "wouldfail.toml";
 
@@ -66,14 +72,14 @@ pub struct Settings {
     #[arg(long, value_enum, default_value_t)]
     pub baseline: Baseline,
     /// Run the whole suite for every experiment, one at a time, with no cache
-    #[arg(long)]
+    #[arg(long, switch = false)]
     pub exhaustive: bool,
     /// Do part K of N of the work. `wouldfail merge` joins the parts' JSON reports
     #[arg(long, value_name = "K/N", value_parser = shard)]
     pub shard: Option<Shard>,
 
     /// Also run mutants on the changed lines
-    #[arg(long)]
+    #[arg(long, switch = false)]
     pub mutate: bool,
     /// Results of another mutation tool, to report on the changed lines
     #[arg(long, value_name = "GLOB")]
@@ -83,7 +89,7 @@ pub struct Settings {
     #[arg(long, value_name = "DIR", env = "WOULDFAIL_CACHE_DIR")]
     pub cache_dir: Option<PathBuf>,
     /// Neither read nor write remembered verdicts
-    #[arg(long)]
+    #[arg(long, switch = false)]
     pub no_cache: bool,
 
     #[command(flatten)]
@@ -109,6 +115,54 @@ pub struct Output {
     pub markdown: Option<PathBuf>,
 }
 
+/// A flag that also takes `=false`, so that it can turn off what wouldfail.toml turns on.
+trait Switch {
+    fn switch(self, default: bool) -> Self;
+}
+
+impl Switch for Arg {
+    fn switch(self, default: bool) -> Self {
+        let optional = self.action(ArgAction::Set).num_args(0..=1).require_equals(true).default_missing_value("true");
+        let boolean = optional.value_name("BOOL").required(false).default_value(default.to_string());
+        boolean.hide_default_value(true).hide_possible_values(true)
+    }
+}
+
+impl Settings {
+    /// The definition of every setting.
+    pub fn definitions() -> Vec<Arg> {
+        Self::augment_args(clap::Command::new("")).get_arguments().cloned().collect()
+    }
+}
+
+impl Output {
+    /// The report files that arguments name, even where the rest of them cannot be parsed.
+    pub fn named_in(arguments: &[OsString]) -> Self {
+        let path = |flag: &str| {
+            let after = arguments.windows(2).filter(|pair| pair[0] == flag).map(|pair| pair[1].as_os_str());
+            let joined = arguments.iter().filter_map(|word| word.to_str()?.strip_prefix(flag)?.strip_prefix('='));
+            let mut values = after.chain(joined.map(AsRef::as_ref));
+            values.find(|value| !value.is_empty() && !value.as_encoded_bytes().starts_with(b"-")).map(PathBuf::from)
+        };
+        Self { json: path("--json"), sarif: path("--sarif"), markdown: path("--markdown"), ..Self::default() }
+    }
+}
+
+/// What clap found wrong and its tips, as one line of prose, without the usage text.
+pub fn cause_of(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let tips = text.lines().filter_map(|line| line.trim().strip_prefix("tip: "));
+    let sentence = [cause].into_iter().chain(tips).collect::<Vec<_>>().join("; ");
+    sentence.split_whitespace().collect::<Vec<_>>().join(" ").replace('\'', "`")
+}
+
+/// The known name that is closest to a mistaken one.
+pub fn nearest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> &'a str {
+    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase().replace('_', "-"), other);
+    known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
+}
+
 #[derive(ValueEnum, Clone, Copy, Debug, Default, PartialEq)]
 pub enum Unit {
     #[default]
@@ -129,6 +183,13 @@ pub enum FailOn {
     Error,
     Warning,
     Never,
+}
+
+impl FailOn {
+    /// Whether a finding of this level makes the conclusion "fail". `Never` changes only the exit code.
+    pub fn counts(self, level: Level) -> bool {
+        level >= if self == Self::Warning { Level::Warning } else { Level::Error }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
