@@ -11,4 +11,5 @@ pub mod repo;
 pub mod report;
 pub mod rule;
 pub mod settings;
+pub mod syntax;
 pub mod text;

@@ -1,0 +1,288 @@
+//! Python.
+
+use super::grammar::BRACES;
+use super::{Grammar, Import, Inert, Node, Rewrite, Slot, Source, ancestors, named_children, words};
+
+pub const PYTHON: Grammar = Grammar {
+    extensions: &["py", "pyw"],
+    language: || tree_sitter_python::LANGUAGE.into(),
+    indented: true,
+    compiled: false,
+    empty_statement: "pass",
+    crash_statement: "raise RuntimeError(\"broken\")",
+    bare_return: "return",
+    negation: ("(not (", "))"),
+    blocks: &["block"],
+    wrappers: &["expression_statement", "decorated_definition"],
+    decorators: &["decorator"],
+    groupings: &["parenthesized_expression", "tuple", "tuple_pattern", "import_from_statement", "with_clause"],
+    tuples: &["tuple", "tuple_pattern", "subscript", "expression_list", "pattern_list", "expression_statement"],
+    functions: &["function_definition", "lambda"],
+    containers: &["class_definition"],
+    declarations: &["assignment", "global_statement", "nonlocal_statement"],
+    raises: &["raise_statement"],
+    calls: &["call"],
+    assignments: &[("assignment", "left", "right"), ("augmented_assignment", "left", "right")],
+    effects: &["await", "yield", "named_expression"],
+    strings: &["string", "concatenated_string"],
+    numbers: &["integer", "float"],
+    bindings: &[
+        ("assignment", "left"),
+        ("for_statement", "left"),
+        ("for_in_clause", "left"),
+        ("named_expression", "name"),
+        ("as_pattern", "alias"),
+    ],
+    parameter_lists: &["parameters", "lambda_parameters"],
+    members: &[("attribute", "attribute"), ("keyword_argument", "name")],
+    inert,
+    essence,
+    is_directive,
+    string_value,
+    imports,
+    altered,
+    ..BRACES
+};
+
+/// Decorators that neither read annotations nor depend on the order of definitions.
+const PLAIN_DECORATORS: &str = "property staticmethod classmethod abstractmethod setter getter deleter cached_property cache \
+    lru_cache wraps contextmanager asynccontextmanager final override total_ordering deprecated runtime_checkable";
+/// Libraries and calls that read annotations at run time.
+const ANNOTATION_READERS: [&str; 9] = [
+    "pydantic",
+    "msgspec",
+    "sqlmodel",
+    "sqlalchemy",
+    "strawberry",
+    "get_type_hints",
+    "__annotations__",
+    "get_annotations",
+    "ninja",
+];
+const TYPE_FORMS: &str = "Union Optional Callable Literal Dict List Tuple Set Type Sequence Mapping Iterable Iterator";
+
+fn inert(source: &Source, node: Node) -> Option<Inert> {
+    match node.kind() {
+        "pass_statement" => Some(Inert::Layout),
+        "type_alias_statement" => Some(Inert::Types),
+        "type_parameter" => node.parent()?.kind().ends_with("_definition").then_some(Inert::Types),
+        "type" => annotation_is_erased(source, node).then_some(Inert::Types),
+        "future_import_statement" => {
+            (source.field(node, "name") == "annotations" && !reads_annotations(source)).then_some(Inert::Types)
+        }
+        "decorator" => matches!(decorator_name(source, node).as_str(), "final" | "override").then_some(Inert::Types),
+        "decorated_definition" => {
+            decorators(source, node).iter().any(|name| name == "overload").then_some(Inert::Types)
+        }
+        "class_definition" => {
+            let bases = source.field(node, "superclasses");
+            let is_private = source.field(node, "name").starts_with('_');
+            let is_shape = words(&bases).any(|base| base == "Protocol" || base == "TypedDict" && is_private);
+            let has_code = || super::descendants(node).any(|it| matches!(it.kind(), "return_statement" | "call"));
+            (is_shape && node.parent()?.kind() != "decorated_definition" && !has_code()).then_some(Inert::Types)
+        }
+        "expression_statement" if node.named_child_count() == 1 => inert_expression(source, node.named_child(0)?),
+        _ => None,
+    }
+}
+
+fn inert_expression(source: &Source, node: Node) -> Option<Inert> {
+    match node.kind() {
+        "ellipsis" => Some(Inert::Layout),
+        "string" | "concatenated_string" => {
+            let runs_code = super::descendants(node).any(|inner| inner.kind() == "interpolation");
+            (!runs_code && !docstring_is_read(source, node)).then_some(Inert::Docs)
+        }
+        "assignment" => {
+            let Some(value) = node.child_by_field_name("right") else {
+                let is_field =
+                    class_around(node).is_some_and(|class| !has_plain_bases(source, class) || is_decorated(class));
+                return (!is_field && !reads_annotations(source)).then_some(Inert::Types);
+            };
+            let head = value.child_by_field_name("function").or_else(|| value.child_by_field_name("value"));
+            let head = head.map(|head| source.of(head)).unwrap_or_default();
+            let name = words(&head).next_back().unwrap_or_default();
+            let is_type = match value.kind() {
+                "call" => matches!(name, "TypeVar" | "ParamSpec" | "TypeVarTuple"),
+                "subscript" => TYPE_FORMS.split(' ').any(|form| form == name) && source.mentions("typing"),
+                _ => false,
+            };
+            let is_alias = source.field(node, "type").ends_with("TypeAlias");
+            ((is_type || is_alias) && !is_read_at_run_time(source, &source.field(node, "left"))).then_some(Inert::Types)
+        }
+        _ => None,
+    }
+}
+
+/// Whether a type alias is handed to a call, or may be read by a framework.
+fn is_read_at_run_time(source: &Source, alias: &str) -> bool {
+    reads_annotations(source)
+        || source.mentions(&format!("get_args({alias}"))
+        || source.mentions(&format!(", {alias})"))
+}
+
+fn reads_annotations(source: &Source) -> bool {
+    ANNOTATION_READERS.iter().any(|reader| source.mentions(reader))
+}
+
+/// docopt and parser generators take their input from docstrings.
+fn docstring_is_read(source: &Source, string: Node) -> bool {
+    match ancestors(string).find(|above| above.kind().ends_with("_definition")) {
+        None => source.mentions("docopt(__doc__"),
+        Some(owner) => {
+            let name = source.field(owner, "name");
+            (name.starts_with("p_") || name.starts_with("t_"))
+                && (source.mentions("import ply") || source.mentions("from ply"))
+        }
+    }
+}
+
+fn annotation_is_erased(source: &Source, annotation: Node) -> bool {
+    let Some(parent) = annotation.parent().filter(|it| it.kind().contains("parameter") || it.kind() != "type") else {
+        return false;
+    };
+    if !matches!(parent.kind(), "assignment" | "function_definition" | "typed_parameter" | "typed_default_parameter") {
+        return false;
+    }
+    let text = source.of(annotation);
+    if parent.kind() == "assignment" {
+        let Some(class) = class_around(parent) else { return true };
+        let is_marked = words(&text).any(|word| matches!(word, "Annotated" | "InitVar" | "Mapped" | "KW_ONLY"));
+        let bases = source.field(class, "superclasses");
+        let is_model =
+            words(&bases).any(|base| ["Model", "Schema", "Settings", "Struct"].iter().any(|it| base.ends_with(it)));
+        let may_be_read = !has_plain_bases(source, class) && reads_annotations(source);
+        return !(is_marked || is_model || may_be_read || is_decorated(class));
+    }
+    let Some(function) = ancestors(annotation).find(|above| above.kind() == "function_definition") else {
+        return false;
+    };
+    let name = source.field(function, "name");
+    let is_inspected = [
+        format!("hints({name}"),
+        format!("signature({name}"),
+        format!("{name}.__annotations__"),
+        format!("Depends({name}"),
+    ];
+    let is_plain = |decorator: &String| PLAIN_DECORATORS.split_whitespace().any(|plain| plain == decorator);
+    let decorators = function.parent().map(|outer| decorators(source, outer)).unwrap_or_default();
+    decorators.iter().all(is_plain) && !text.contains("Annotated") && !is_inspected.iter().any(|it| source.mentions(it))
+}
+
+/// The class whose own body holds this node.
+fn class_around(node: Node) -> Option<Node> {
+    ancestors(node).find(|above| above.kind().ends_with("_definition")).filter(|it| it.kind() == "class_definition")
+}
+
+fn is_decorated(class: Node) -> bool {
+    class.parent().is_some_and(|outer| outer.kind() == "decorated_definition")
+}
+
+/// Whether the class gets no fields from its annotations.
+fn has_plain_bases(source: &Source, class: Node) -> bool {
+    let bases = source.field(class, "superclasses");
+    let makes_fields = |base: &str| {
+        ["NamedTuple", "Model", "Schema", "Settings", "Struct", "metaclass"].iter().any(|it| base.ends_with(it))
+    };
+    !words(&bases).any(makes_fields) && (bases.is_empty() || !reads_annotations(source))
+}
+
+fn decorators(source: &Source, definition: Node) -> Vec<String> {
+    named_children(definition)
+        .into_iter()
+        .filter(|it| it.kind() == "decorator")
+        .map(|it| decorator_name(source, it))
+        .collect()
+}
+
+fn decorator_name(source: &Source, decorator: Node) -> String {
+    let text = source.of(decorator);
+    words(text.split(['(', '#']).next().unwrap_or_default()).next_back().unwrap_or_default().to_owned()
+}
+
+fn essence<'s>(source: &Source, node: Node<'s>) -> Option<Node<'s>> {
+    match node.kind() {
+        "call" if matches!(&*source.callee(node), "cast" | "t.cast" | "typing.cast") && source.mentions("typing") => {
+            let arguments = named_children(node.child_by_field_name("arguments")?);
+            (arguments.len() == 2 && !source.mentions("sqlalchemy") && !source.mentions("ctypes")).then(|| arguments[1])
+        }
+        // The type arguments of a base class.
+        "subscript" => {
+            let list = node.parent().filter(|it| it.kind() == "argument_list")?;
+            (list.parent()?.kind() == "class_definition" && !reads_annotations(source))
+                .then(|| node.child_by_field_name("value"))?
+        }
+        _ => None,
+    }
+}
+
+fn is_directive(source: &Source, comment: Node) -> bool {
+    let text = source.of(comment);
+    let names_encoding = comment.start_position().row < 2 && (text.contains("coding:") || text.contains("coding="));
+    // An encoding line matters only to a file with bytes outside ASCII.
+    names_encoding && !source.text.bytes().is_ascii()
+}
+
+fn string_value(source: &Source, node: Node) -> Option<String> {
+    let pieces = if node.kind() == "string" { vec![node] } else { named_children(node) };
+    let mut value = String::new();
+    for piece in pieces {
+        let (open, close) = (piece.child(0)?, piece.child(piece.child_count() - 1)?);
+        let prefix = source.of(open).to_lowercase();
+        let content = source.text.get(open.end_byte()..close.start_byte());
+        if value.is_empty() {
+            value.push(if prefix.contains('b') { 'b' } else { 's' });
+        }
+        value += &match content {
+            _ if prefix.contains('f') && content.contains(['{', '}']) => return None,
+            _ if prefix.contains('r') => content.replace('\\', "\\x5c"),
+            _ => content.replace("\\\\", "\\x5c").replace("\\'", "'").replace("\\\"", "\""),
+        };
+    }
+    Some(value)
+}
+
+fn imports(source: &Source, node: Node) -> Option<Vec<Import>> {
+    let opening = match node.kind() {
+        "import_statement" => "import".to_owned(),
+        "import_from_statement" => format!("from {} import", source.field(node, "module_name")),
+        "expression_statement" => return exports(source, node.named_child(0)?),
+        _ => return None,
+    };
+    let items: Vec<_> = node.children_by_field_name("name", &mut node.walk()).collect();
+    let import = |item: &Node| {
+        let text = source.of(*item);
+        let name = if item.kind() == "aliased_import" { words(&text).next_back() } else { words(&text).next() };
+        Import { name: name.unwrap_or_default().to_owned(), statement: format!("{opening} {text}") }
+    };
+    let wildcard = Import { name: "*".to_owned(), statement: format!("{opening} *") };
+    Some(if items.is_empty() { vec![wildcard] } else { items.iter().map(import).collect() })
+}
+
+/// `__all__`, when it is a plain list of names.
+fn exports(source: &Source, node: Node) -> Option<Vec<Import>> {
+    let (target, value) = source.grammar.assignment(node)?;
+    if source.of(target) != "__all__" || !matches!(value.kind(), "list" | "tuple") {
+        return None;
+    }
+    let export = |item: Node| {
+        let name = words(&source.of(item)).next_back()?.to_owned();
+        (item.kind() == "string").then_some(Import { name, statement: String::new() })
+    };
+    named_children(value).into_iter().map(export).collect()
+}
+
+/// The helper travels inside the edit, so that it also works in a child process that has no hook.
+fn altered(_: &Source, _: Node, _: Slot) -> Vec<Rewrite> {
+    let code = serde_json::json!(include_str!("altered.py"));
+    let helper = format!(
+        "(lambda b: b.__dict__.get('wouldfail_altered') or b.exec({code}, {{}}) or b.wouldfail_altered)(__import__('builtins'))"
+    );
+    [("False", "altered"), ("True", "nudged")]
+        .map(|(gently, name)| Rewrite {
+            before: format!("{helper}(("),
+            after: format!("), {gently})"),
+            shown_as: Some(name),
+        })
+        .into()
+}
