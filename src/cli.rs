@@ -7,11 +7,11 @@ use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::command::{Exit, Host, Run, Terminal, check, merge};
+use crate::command::{Exit, Host, Run, Terminal, action, check, demo, merge};
 use crate::problem::Problem;
-use crate::progress;
-use crate::repo::{Comparison, Repo};
+use crate::repo::{Comparison, Head, Repo};
 use crate::settings::{FILE_NAME, Output, Settings, SettingsFile, cause_of, locate};
+use crate::{github, progress};
 
 /// Would a test fail if this change were undone?
 #[derive(Parser)]
@@ -33,6 +33,10 @@ enum Command {
         #[command(flatten)]
         output: Output,
     },
+    /// Check a built-in example, before and after its missing test
+    Demo,
+    /// The GitHub Action's entry point: judge HEAD, with settings from the inputs and the event
+    Action,
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -41,7 +45,7 @@ impl Command {
     fn settings(self) -> Option<Settings> {
         match self {
             Self::Check(settings) => Some(*settings),
-            Self::Merge { .. } | Self::Completions { .. } => None,
+            Self::Merge { .. } | Self::Demo | Self::Action | Self::Completions { .. } => None,
         }
     }
 }
@@ -49,6 +53,8 @@ impl Command {
 pub fn main() -> Exit {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
     match parse(&arguments) {
+        Ok(Command::Demo) => demo::run(),
+        Ok(Command::Action) => action::run(&Cli::command(), execute),
         Ok(Command::Completions { shell }) => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "wouldfail", &mut script);
@@ -63,23 +69,29 @@ pub fn main() -> Exit {
 }
 
 /// Runs the pipeline that `arguments` name. They start at the subcommand.
-pub fn execute(arguments: &[OsString], host: &dyn Host, run: &mut Run) -> Result<()> {
+fn execute(arguments: &[OsString], host: &dyn Host, run: &mut Run) -> Result<()> {
     match parse(arguments).map_err(misuse)? {
         Command::Check(flags) => {
-            let (repo, settings) = open(arguments, &flags, host, run)?;
-            let comparison = Comparison { base: host.base(&repo, &settings)?, head: host.head(&repo)? };
+            let (mut repo, settings) = open(arguments, &flags, host, run)?;
+            let comparison = Comparison { base: host.base(&mut repo, &settings)?, head: host.head(&repo)? };
+            if comparison.head == Head::Commit(comparison.base) {
+                run.report
+                    .notes
+                    .push("HEAD is its own base, so nothing was compared. `base` names another.".to_owned());
+            }
             check::run(&repo, comparison, &settings, progress::for_stderr().as_ref(), &mut run.report)
         }
         Command::Merge { reports, output } => {
             run.output = output;
             merge::run(&reports, &mut run.report)
         }
-        Command::Completions { .. } => anyhow::bail!("this command makes no report"),
+        Command::Demo | Command::Action | Command::Completions { .. } => anyhow::bail!("this command makes no report"),
     }
 }
 
 /// Finds the repository, and settles the settings: flags over wouldfail.toml over the defaults.
 fn open(arguments: &[OsString], flags: &Settings, host: &dyn Host, run: &mut Run) -> Result<(Repo, Settings)> {
+    github::refuse_untrusted_code(flags)?;
     let (repo, working_directory) = locate(flags.working_directory.as_deref())?;
     let head = host.head(&repo)?;
     let file = SettingsFile::parse(&repo.read(head, FILE_NAME).unwrap_or_default())?;

@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::cancel;
 use crate::problem::Problem;
 use crate::repo::{Head, Oid, Repo};
-use crate::report::{self, Conclusion, FORMAT_VERSION, Report};
+use crate::report::{self, Conclusion, FORMAT_VERSION, Links, Report};
 use crate::rule::{Level, Levels};
 use crate::settings::{FailOn, Output, Settings};
 
@@ -34,12 +34,24 @@ pub trait Host {
         Ok(Head::WorkingTree)
     }
 
-    fn base(&self, repo: &Repo, settings: &Settings) -> Result<Oid> {
+    fn base(&self, repo: &mut Repo, settings: &Settings) -> Result<Oid> {
         repo.merge_base(settings.base.as_deref())
     }
 
     /// Fills in the defaults that depend on the host.
     fn complete(&self, _: &mut Settings) {}
+
+    /// Adds what only this host knows of how to fix a problem.
+    fn advise(&self, _: &mut Problem) {}
+
+    fn links(&self, _: &Report) -> Option<Links> {
+        None
+    }
+
+    /// Hands over the finished report, once its files are written.
+    fn publish(&self, _: &Run) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub struct Terminal;
@@ -55,7 +67,7 @@ pub struct Run {
 
 impl Run {
     /// Runs `pipeline`, and reports whatever became of it.
-    pub fn drive(_host: &dyn Host, output: Output, pipeline: impl FnOnce(&mut Run) -> Result<()>) -> Exit {
+    pub fn drive(host: &dyn Host, output: Output, pipeline: impl FnOnce(&mut Run) -> Result<()>) -> Exit {
         let started = Instant::now();
         let mut run = Self { report: Report::default(), output, levels: Levels::new() };
         let outcome = catch_unwind(AssertUnwindSafe(|| {
@@ -70,10 +82,15 @@ impl Run {
         }
         run.report.stats.seconds += started.elapsed().as_secs_f64();
         run.conclude();
-        if let Err(problem) = run.write_files() {
+        run.report.problem.iter_mut().for_each(|problem| host.advise(problem));
+        if let Err(problem) = run.write_files(host) {
             // The files that can be written must not keep a conclusion that the exit code contradicts.
             run.fail(problem);
-            run.write_files().ok();
+            run.write_files(host).ok();
+        }
+        if let Err(error) = host.publish(&run) {
+            run.fail(error.into());
+            run.write_files(host).ok();
         }
         report::print(&report::terminal(&run.report, run.output.fail_on));
         run.exit()
@@ -105,11 +122,12 @@ impl Run {
     }
 
     /// Tries every file, and returns the first failure.
-    fn write_files(&self) -> Result<(), Problem> {
+    fn write_files(&self, host: &dyn Host) -> Result<(), Problem> {
         let (report, output) = (&self.report, &self.output);
         [
             write(output.json.as_deref(), || Ok(serde_json::to_string_pretty(report)? + "\n")),
             write(output.sarif.as_deref(), || report::sarif(report)),
+            write(output.markdown.as_deref(), || report::markdown(report, output.fail_on, host.links(report))),
         ]
         .into_iter()
         .collect()

@@ -1,6 +1,8 @@
 //! One short pipeline per subcommand, and the driver that they share.
 
+pub mod action;
 pub mod check;
+pub mod demo;
 mod driver;
 pub mod merge;
 

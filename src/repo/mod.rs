@@ -1,6 +1,7 @@
 //! The git repository, read through git2: its base, blobs, diff and history.
 
 mod diff;
+mod fetch;
 mod history;
 
 use std::path::{Path, PathBuf};

@@ -1,5 +1,7 @@
 //! One `Report`, and renderers that decide nothing.
 
+mod markdown;
+mod markup;
 mod model;
 mod outline;
 pub mod plain;
@@ -7,7 +9,8 @@ mod sarif;
 mod terminal;
 mod wording;
 
+pub use markdown::{Links, markdown};
 pub use model::*;
 pub use sarif::sarif;
 pub use terminal::{print, terminal};
-pub use wording::{headline, in_full};
+pub use wording::{in_full, name_of};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::plain::clip;
 use super::wording::{self, counted, name_of, percent, quoted};
@@ -50,7 +50,7 @@ pub struct Outline {
 }
 
 /// The start of a list, and how many items were left out.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Capped<T> {
     pub shown: Vec<T>,
     pub hidden: usize,

@@ -40,7 +40,7 @@ fn about_changes(report: &Report) -> Option<String> {
         format!("{subject} {} {rest}", if count == 1 { "is" } else { "are" })
     };
     let of = |verdict| report.count(verdict);
-    let unguarded = of(Verdict::Unnoticed) + of(Verdict::Errored) + of(Verdict::TimedOut);
+    let unguarded = report.unguarded();
     Some(match (unguarded, of(Verdict::NotChecked), of(Verdict::Guarded), of(Verdict::Waived)) {
         _ if total == 0 => return None,
         (1.., ..) => part(unguarded, "unguarded"),
@@ -127,7 +127,7 @@ pub(super) fn longest_backtick_run(text: &str) -> usize {
     text.split(|character| character != '`').map(str::len).max().unwrap_or(0)
 }
 
-pub fn counted(count: usize, noun: &str) -> String {
+pub(super) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
@@ -137,7 +137,7 @@ pub(super) fn percent(share: f64) -> String {
 }
 
 /// The name that an enum has in the JSON report.
-pub(super) fn name_of(value: impl serde::Serialize) -> String {
+pub fn name_of(value: impl serde::Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().to_owned()
 }
 
@@ -174,6 +174,11 @@ impl DiffLine {
 impl Report {
     pub fn count(&self, verdict: Verdict) -> usize {
         self.changes.iter().filter(|change| change.verdict == verdict).count()
+    }
+
+    /// The changes that were judged, and that no test guards.
+    pub fn unguarded(&self) -> usize {
+        [Verdict::Unnoticed, Verdict::Errored, Verdict::TimedOut].into_iter().map(|verdict| self.count(verdict)).sum()
     }
 
     pub fn count_findings(&self, level: Level) -> usize {

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use clap::{Arg, ArgAction, Args};
+use clap::{Arg, ArgAction};
 use serde::de::{self, Deserialize, IntoDeserializer};
 use toml::{Table, Value};
 
@@ -89,8 +89,7 @@ fn flags(definition: &Arg, key: &str, value: Value) -> Result<Vec<String>, Strin
         other => Err(format!("expected a single value, and found this {}", other.type_str())),
     });
     let flags = flags.collect::<Result<Vec<_>, _>>()?;
-    let parser = Settings::augment_args(clap::Command::new("").no_binary_name(true));
-    parser.try_get_matches_from(&flags).map_err(|error| super::cause_of(&error))?;
+    Settings::from_flags(&flags).map_err(|error| super::cause_of(&error))?;
     Ok(flags)
 }
 
@@ -98,10 +97,10 @@ fn levels(table: Value) -> Result<Levels, Problem> {
     let fix = || "Under `[rules]`, give each rule one of \"error\", \"warning\", \"note\" and \"off\".".to_owned();
     let Value::Table(table) = table else { return Err(refusal("has a `rules` that is not a table".to_owned(), fix())) };
     let level = |(name, level): (String, Value)| {
-        let rule = Rule::deserialize(name.as_str().into_deserializer()).map_err(|Known(rules)| {
+        let rule = Value::from(name.as_str()).try_into().map_err(|_| {
             let fix = match KEYS.contains(&name.as_str()) {
                 true => "Move this setting above `[rules]`.".to_owned(),
-                false => format!("Did you mean `{}`?", nearest(&name, rules.iter().copied())),
+                false => format!("Did you mean `{}`?", nearest(&name, rule_names().iter().copied())),
             };
             refusal(format!("has the unknown rule `{name}`"), fix)
         })?;
@@ -112,6 +111,11 @@ fn levels(table: Value) -> Result<Levels, Problem> {
 
 fn refusal(what: String, fix: String) -> Problem {
     Problem::new(format!("`{FILE_NAME}` {what}."), fix)
+}
+
+/// The name of every rule, as serde lists them when it meets an unknown one.
+pub fn rule_names() -> &'static [&'static str] {
+    Rule::deserialize("".into_deserializer()).err().map_or(&[], |Known(names)| names)
 }
 
 /// A serde error that keeps the variant names which were expected.

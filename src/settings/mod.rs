@@ -7,9 +7,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Arg, ArgAction, Args, ValueEnum};
+use clap::{Arg, ArgAction, Args, FromArgMatches, ValueEnum};
 
-pub use self::file::SettingsFile;
+pub use self::file::{KEYS, SettingsFile, rule_names};
 pub use self::location::locate;
 use crate::rule::{Level, Levels};
 
@@ -102,7 +102,7 @@ pub struct Settings {
 #[derive(Args, Clone, Debug, Default)]
 pub struct Output {
     /// The lowest level of finding that makes the exit code 1
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_name = "LEVEL", value_enum, default_value_t)]
     pub fail_on: FailOn,
     /// Write the JSON report here
     #[arg(long, value_name = "FILE")]
@@ -129,6 +129,11 @@ impl Switch for Arg {
 }
 
 impl Settings {
+    pub fn from_flags(flags: &[impl AsRef<str>]) -> Result<Self, clap::Error> {
+        let parser = Self::augment_args(clap::Command::new("").no_binary_name(true));
+        Self::from_arg_matches(&parser.try_get_matches_from(flags.iter().map(AsRef::as_ref))?)
+    }
+
     /// The definition of every setting.
     pub fn definitions() -> Vec<Arg> {
         Self::augment_args(clap::Command::new("")).get_arguments().cloned().collect()

@@ -1,0 +1,98 @@
+name: wouldfail
+description: Would a test fail if this change were undone? Checks each change of a pull request, and its coverage.
+branding:
+  icon: rotate-ccw
+  color: red
+
+# The parts between `begin` and `end` come from src/settings and src/github: run `UPDATE_FILES=1 cargo test in_step`.
+inputs:
+  # begin inputs
+  base:
+    description: "The branch or commit to compare with [default: from the event]"
+  test-command:
+    description: "The shell command that runs the tests. Without it, no project code runs"
+  setup-command:
+    description: "A shell command to run once, in a scratch tree, before the first test"
+  working-directory:
+    description: "The folder in which the commands run. Only changes under it are judged"
+  junit:
+    description: "JUnit XML files that the test command writes, for a runner with no built-in support. One per line"
+  coverage:
+    description: "Coverage reports. One per line [default: those found in the usual places]"
+  min-coverage:
+    description: "Fail when less than this percentage of the changed lines ran"
+  include:
+    description: "More files to treat as production code. One per line"
+  exclude:
+    description: "Files to leave out. One per line"
+  test-paths:
+    description: "More files to treat as tests. One per line"
+  unit:
+    description: "What is undone at a time. One of: change, file [default: change]"
+  only:
+    description: "Judge only the change at this line, or the changes in this file. One per line"
+  max-changes:
+    description: "Judge at most this many changes. The rest are not-checked, and block"
+  budget:
+    description: "Stop after this long, such as 90s or 10m. What is left is not-checked, and blocks [default: 30m]"
+  timeout:
+    description: "The limit on one test run [default: derived from the baseline]"
+  jobs:
+    description: "How many test runs at once [default: one per core]"
+  baseline:
+    description: "With `skip`, trust that the suite is green, and run all of it only if a change needs that. One of: run, skip [default: run]"
+  exhaustive:
+    description: "Run the whole suite for every experiment, one at a time, with no cache. One of: true, false [default: false]"
+  shard:
+    description: "Do part K of N of the work. `wouldfail merge` joins the parts' JSON reports"
+  mutate:
+    description: "Also run mutants on the changed lines. One of: true, false [default: false]"
+  mutation-report:
+    description: "Results of another mutation tool, to report on the changed lines. One per line"
+  cache-dir:
+    description: "Where verdicts are remembered [default: wouldfail/cache in the runner's temp folder]"
+  no-cache:
+    description: "Neither read nor write remembered verdicts. One of: true, false [default: false]"
+  fail-on:
+    description: "The lowest level of finding that makes the exit code 1. One of: error, warning, never [default: error]"
+  json:
+    description: "Write the JSON report here"
+  sarif:
+    description: "Write a SARIF 2.1.0 report here"
+  markdown:
+    description: "Write the summary as Markdown here"
+  command:
+    description: "What to do. One of: check, merge [default: check]"
+  arguments:
+    description: "What the command works on, such as the reports to merge. One per line"
+  # end inputs
+
+outputs:
+  # begin outputs
+  conclusion:
+    description: "pass, fail or cannot-judge"
+  changes:
+    description: "The number of changes"
+  guarded:
+    description: "The number of guarded changes"
+  unguarded:
+    description: "The number of unnoticed, errored and timed-out changes"
+  waived:
+    description: "The number of waived changes"
+  errors:
+    description: "The number of findings at level error"
+  warnings:
+    description: "The number of findings at level warning"
+  coverage:
+    description: "The percentage of the changed lines that ran, if any were measured"
+  json:
+    description: "The path of the JSON report, if one was asked for"
+  sarif:
+    description: "The path of the SARIF report, if one was asked for"
+  markdown:
+    description: "The path of the Markdown report, if one was asked for"
+  # end outputs
+
+runs:
+  using: docker
+  image: Dockerfile
