@@ -19,6 +19,7 @@ const OUTPUT_LINES: usize = 60;
 const LINE_WIDTH: usize = 240;
 const BREAKS: usize = 3;
 const RANGES: usize = 8;
+const OPEN_ROWS: usize = 15;
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -33,8 +34,8 @@ pub struct Limits {
 pub struct Outline {
     pub conclusion: Conclusion,
     pub headline: String,
-    /// Counts of verdicts and findings.
-    pub tally: Vec<String>,
+    /// What was counted, and the counts.
+    pub tally: Vec<(&'static str, String)>,
     pub advisory: bool,
     pub problem: Option<Problem>,
     pub findings: Vec<Detail>,
@@ -91,7 +92,7 @@ pub struct Waiver {
 #[derive(Serialize)]
 pub struct Group {
     pub verdict: Verdict,
-    pub count: usize,
+    pub title: String,
     pub rows: Capped<Row>,
 }
 
@@ -105,8 +106,8 @@ pub struct CommitRow {
 #[derive(Serialize)]
 pub struct CoverageTable {
     pub title: String,
-    /// Every changed line is measured, and ran in full.
-    pub complete: bool,
+    /// It shows a gap, and is short enough to leave unfolded.
+    pub open: bool,
     /// Most missed lines first.
     pub files: Capped<CoverageRow>,
     pub unmeasured: Capped<String>,
@@ -153,7 +154,8 @@ impl Outline {
         let settled = [Verdict::Guarded, Verdict::Needed, Verdict::Exempt].map(|verdict| {
             let changes = report.changes.iter().filter(|change| change.verdict == verdict);
             let rows = changes.map(|change| Row { place: change.place.clone(), text: wording::grounds(change) });
-            Group { verdict, count: report.count(verdict), rows: Capped::of(rows, limits.rows) }
+            let title = counted(report.count(verdict), &format!("{} change", name_of(verdict)));
+            Group { verdict, title, rows: Capped::of(rows, limits.rows) }
         });
         Self {
             conclusion: report.conclusion,
@@ -167,7 +169,7 @@ impl Outline {
             commits: Capped::of(report.commits.iter().map(|commit| commit_row(commit, report)), limits.rows),
             coverage: report.coverage.as_ref().and_then(|coverage| coverage_table(coverage, limits.rows)),
             scores: Capped::of(report.scores.iter().map(score_row), limits.rows),
-            settled: settled.into_iter().filter(|group| group.count > 0).collect(),
+            settled: settled.into_iter().filter(|group| !group.rows.shown.is_empty()).collect(),
             notes: Capped::of(report.notes.iter().cloned(), limits.rows),
             footer: footer(report),
         }
@@ -214,15 +216,17 @@ fn verdict_counts<'a>(changes: impl Iterator<Item = &'a Change>) -> impl Iterato
     counts.into_iter().map(|(verdict, count)| format!("{count} {}", name_of(verdict)))
 }
 
-fn tally(report: &Report) -> Vec<String> {
+fn tally(report: &Report) -> Vec<(&'static str, String)> {
     let levels = [Level::Error, Level::Warning, Level::Note].map(|level| (report.count_findings(level), level));
     let findings = levels.iter().filter(|(count, _)| *count > 0).map(|(count, level)| counted(*count, &name_of(level)));
+    let headline_says_it =
+        report.conclusion == Conclusion::Pass && report.count(Verdict::Guarded) == report.changes.len();
     let parts = [
-        ("Changes", verdict_counts(report.changes.iter()).collect::<Vec<_>>().join(", ")),
+        ("Changes", verdict_counts(report.changes.iter()).filter(|_| !headline_says_it).collect::<Vec<_>>().join(", ")),
         ("Mutants", report.mutants.map(wording::mutants).unwrap_or_default()),
         ("Findings", findings.collect::<Vec<_>>().join(", ")),
     ];
-    parts.iter().filter(|(_, counts)| !counts.is_empty()).map(|(what, counts)| format!("{what}: {counts}")).collect()
+    parts.into_iter().filter(|(_, counts)| !counts.is_empty()).collect()
 }
 
 /// One entry for each declaration, however many changes it covers.
@@ -264,7 +268,7 @@ fn coverage_table(coverage: &Coverage, rows: usize) -> Option<CoverageTable> {
     };
     (!files.is_empty() || unmeasured.is_some()).then(|| CoverageTable {
         title: format!("Changed lines that ran: {}", parts.collect::<Vec<_>>().join(", ")),
-        complete: missed == 0 && unmeasured.is_none() && files.iter().all(|file| file.partial.is_empty()),
+        open: (missed > 0 || unmeasured.is_some()) && files.len() + coverage.unmeasured.len() <= OPEN_ROWS,
         files: Capped::of(files.iter().map(row), rows),
         unmeasured: Capped::of(coverage.unmeasured.iter().cloned(), rows),
         reports: Capped::of(coverage.reports.iter().cloned(), RANGES),

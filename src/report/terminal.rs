@@ -31,7 +31,7 @@ pub fn terminal(report: &Report, fail_on: FailOn) -> String {
     let outline = Outline::new(report, fail_on, LIMITS);
     let mut page = Page::default();
     for group in &outline.settled {
-        page.rows(&format!("{} {}", group.count, name_of(group.verdict)), &group.rows);
+        page.rows(&group.title, &group.rows);
     }
     page.list("Waived", &outline.waivers, |page, waiver| {
         page.line(&[(PLAIN, "  "), (PLAIN, &waiver.reason)]);
@@ -153,8 +153,8 @@ impl Page {
         };
         self.heading(&[(colour.bold(), sign), (colour.bold(), &outline.headline)]);
         outline.problem.iter().for_each(|problem| self.problem(problem));
-        if !outline.tally.is_empty() {
-            self.line(&[(PLAIN, "  "), (PLAIN, &outline.tally.join(" · "))]);
+        for (what, counts) in &outline.tally {
+            self.line(&[(PLAIN, &format!("  {what}: {counts}"))]);
         }
         if outline.advisory {
             self.line(&[(PLAIN, "  Advisory: `fail-on` is `never`, so the exit code is 0.")]);

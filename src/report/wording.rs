@@ -1,5 +1,6 @@
 //! The sentences that several formats share. They are plain text in which `backticks` mark code.
 
+use super::plain::clip;
 use super::{Change, Conclusion, DiffLine, Finding, Job, MutantCounts, Place, Report, Side, Verdict};
 use crate::rule::{Level, Rule};
 use crate::settings::FailOn;
@@ -96,14 +97,16 @@ pub(super) fn tests_of(finding: &Finding) -> Option<String> {
 
 /// Why a change has its verdict.
 pub(super) fn grounds(change: &Change) -> String {
-    let tried = change.tried.as_ref().map(|tried| &tried.description);
-    let how = change.reason.as_ref().or(tried);
-    let grounds = match (&change.witness, how) {
-        (Some(witness), Some(how)) => format!("{} ({how})", quoted(witness)),
-        (Some(witness), None) => quoted(witness),
-        (None, how) => how.cloned().unwrap_or_default(),
-    };
-    if change.reused { format!("{grounds} (reused)").trim_start().to_owned() } else { grounds }
+    let why = change.reason.as_ref().or(change.tried.as_ref().map(|tried| &tried.description));
+    let broken = change.tried.iter().flat_map(|tried| &tried.diff).find(|line| line.side == Side::Added);
+    let why = why.map(|why| match broken {
+        Some(line) => format!("{why}: {}", quoted(&clip(line.text.trim(), 80))),
+        None => why.clone(),
+    });
+    let mut parts =
+        change.witness.iter().map(|test| quoted(test)).chain(why).chain(change.reused.then(|| "reused".into()));
+    let (first, rest) = (parts.next().unwrap_or_default(), parts.collect::<Vec<_>>());
+    if rest.is_empty() { first } else { format!("{first} ({})", rest.join("; ")) }
 }
 
 pub(super) fn mutants(counts: MutantCounts) -> String {

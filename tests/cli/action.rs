@@ -152,6 +152,34 @@ fn a_branch_stacked_on_one_that_was_merged_does_not_inherit_its_commits() {
 }
 
 #[test]
+fn a_deepened_clone_agrees_with_the_whole_history_on_any_graph() {
+    for seed in 0..8 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let branches = ["main", "main", "side", "pr"];
+        // git fast-import keeps each branch's tip, and mark N is the Nth commit.
+        let mut stream = String::new();
+        for branch in ["main", "side", "pr"] {
+            stream += &format!("reset refs/heads/new-{branch}\nfrom refs/heads/main\n");
+        }
+        for number in 1..400 {
+            let branch = branches[random.usize(..if number < 300 { 3 } else { 4 })];
+            let time = 4_000_000_000_u64 + number;
+            stream +=
+                &format!("commit refs/heads/new-{branch}\nmark :{number}\ncommitter T <t@t> {time} +0000\ndata 0\n");
+            if number > 1 && random.u8(..12) == 0 {
+                stream += &format!("merge :{}\n", random.u64(1..number));
+            }
+        }
+        let job = Job::new(&format!(
+            "git fast-import --quiet <<'END'\n{stream}END
+             git branch -f main new-main; git reset -q --hard new-pr; git checkout -q --detach main
+             git reset -q --hard $(git commit-tree -m merge -p main -p pr main^{{tree}})"
+        ));
+        job.assert_base(&job.pull_request(""), "main");
+    }
+}
+
+#[test]
 fn the_branch_itself_is_compared_with_its_merge_base() {
     let job = Job::new(&format!(
         "{MAIN_MOVES}; git checkout -q pr; git merge -q -m update main; git checkout -q main

@@ -96,6 +96,8 @@ fn a_failing_run_shows_every_part_of_the_report() {
     let rendered = render(json!({
         "changes": [
             with(guarded(3), json!({ "reused": true })),
+            with(guarded(14), json!({ "reason": null, "tried": { "description": "the condition negated",
+                                                               "diff": edit(14, "    if vip:", "    if not vip:") } })),
             change("shop/prices.py", 5, "unnoticed", json!({})),
             change("shop/stock.py", 12, "errored", json!({})),
             change("shop/stock.py", 1, "needed", json!({ "reason": "`restock` cannot run without it" })),
