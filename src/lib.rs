@@ -5,6 +5,7 @@ pub mod cli;
 pub mod command;
 pub mod coverage;
 pub mod github;
+pub mod glob;
 pub mod problem;
 pub mod progress;
 pub mod repo;
