@@ -42,8 +42,11 @@ fn matches(root: &Path, pattern: &str) -> Result<Vec<PathBuf>> {
     let is_dependency =
         |name: &std::ffi::OsStr| DEPENDENCY_FOLDERS.iter().any(|folder| name == *folder && !pattern.contains(folder));
     let entries = WalkDir::new(&start).max_depth(depth).into_iter();
-    let paths = entries.filter_entry(|entry| !is_dependency(entry.file_name())).flatten().map(|entry| entry.into_path());
-    Ok(paths.filter(|path| path.strip_prefix(&start).is_ok_and(|rest| matcher.is_match(rest)) && path.is_file()).collect())
+    let paths =
+        entries.filter_entry(|entry| !is_dependency(entry.file_name())).flatten().map(|entry| entry.into_path());
+    Ok(paths
+        .filter(|path| path.strip_prefix(&start).is_ok_and(|rest| matcher.is_match(rest)) && path.is_file())
+        .collect())
 }
 
 #[cfg(test)]
@@ -53,7 +56,9 @@ mod tests {
     #[test]
     fn patterns_name_existing_files_outside_dependency_folders() {
         let root = tempfile::Builder::new().prefix("[odd]").tempdir().unwrap();
-        for path in ["a.xml", "[x].xml", "out/b.xml", "out/deep/c.xml", "node_modules/p/d.xml"].map(|p| root.path().join(p)) {
+        for path in
+            ["a.xml", "[x].xml", "out/b.xml", "out/deep/c.xml", "node_modules/p/d.xml"].map(|p| root.path().join(p))
+        {
             std::fs::create_dir_all(path.parent().unwrap()).unwrap();
             std::fs::write(path, "").unwrap();
         }

@@ -91,7 +91,8 @@ fn reports_at(home: &Path) -> Vec<PathBuf> {
         let mut way = entry.path().iter().rev().take(entry.depth()).map(|name| name.to_string_lossy());
         let is_for_reports = |name: &str| REPORT_FOLDERS.split(' ').any(|start| name.starts_with(start));
         let is_closed = listed_in(BULKY_FOLDERS, &name) || DEPENDENCY_FOLDERS.contains(&&*name);
-        !is_closed && (listed_in(BUILD_FOLDERS, &name) || name.starts_with("scala-") || way.any(|it| is_for_reports(&it)))
+        !is_closed
+            && (listed_in(BUILD_FOLDERS, &name) || name.starts_with("scala-") || way.any(|it| is_for_reports(&it)))
     };
     let entries = WalkDir::new(home).min_depth(1).max_depth(MAX_DEPTH).into_iter();
     let entries = entries.filter_entry(|entry| !entry.file_type().is_dir() || may_hold_reports(entry)).flatten();
@@ -106,11 +107,17 @@ fn is_report(path: &Path) -> bool {
     match ending {
         _ if name == ".coverage" => true,
         // Parallel runs leave `.coverage.HOST.PID.RANDOM`.
-        _ if name.starts_with(".coverage.") => !listed_in("lock tmp toml yml yaml ini", ending) && !ending.contains('-'),
+        _ if name.starts_with(".coverage.") => {
+            !listed_in("lock tmp toml yml yaml ini", ending) && !ending.contains('-')
+        }
         "lcov" | "coverprofile" => true,
         "info" => mentions("cov"),
-        "xml" => mentions("coverage cobertura jacoco clover") && !mentions("opencover scoverage") || stem == "cov"
-            || stem == "report" && path.ancestors().take(4).any(|above| listed_in("jacoco kover coverage", &lowercase(above))),
+        "xml" => {
+            mentions("coverage cobertura jacoco clover") && !mentions("opencover scoverage")
+                || stem == "cov"
+                || stem == "report"
+                    && path.ancestors().take(4).any(|above| listed_in("jacoco kover coverage", &lowercase(above)))
+        }
         "json" => listed_in("coverage coverage-final .resultset", stem),
         "out" => mentions("cover") || listed_in("c cov profile", stem),
         "txt" | "cov" | "dat" => listed_in("coverage profile", stem) && name != "profile.txt",

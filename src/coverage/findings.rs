@@ -32,7 +32,8 @@ pub fn totals(coverage: &Coverage) -> (usize, usize) {
 }
 
 fn low_coverage(coverage: &Coverage, settings: &Settings) -> Option<Finding> {
-    let (percent, minimum) = coverage.percent.zip(settings.min_coverage).filter(|(percent, minimum)| percent < minimum)?;
+    let (percent, minimum) =
+        coverage.percent.zip(settings.min_coverage).filter(|(percent, minimum)| percent < minimum)?;
     let worst = coverage.files.iter().rev().max_by_key(|file| file.uncovered.len())?;
     let line = *worst.uncovered.first()?;
     let (ran, total) = totals(coverage);
@@ -74,16 +75,30 @@ impl<'a> Changed<'a> {
         let ran = || coverage.covered.iter().chain(&coverage.partial).copied();
         let is_on = Rule::UnexecutedFile.level(&settings.levels) != crate::rule::Level::Off;
         if is_on && missed.iter().any(does_work) && !ran().filter(does_work).any(|line| self.is_open(line)) {
-            let but = if ran().next().is_some() { ", apart from imports, definitions and lines that are accounted for" } else { "" };
+            let but = if ran().next().is_some() {
+                ", apart from imports, definitions and lines that are accounted for"
+            } else {
+                ""
+            };
             let message = format!("No test ran any of the changed lines in this file{but}.");
-            return vec![self.finding(Rule::UnexecutedFile, &missed, message, "Add a test that runs this code and asserts on its result.")];
+            return vec![self.finding(
+                Rule::UnexecutedFile,
+                &missed,
+                message,
+                "Add a test that runs this code and asserts on its result.",
+            )];
         }
         let uncovered = self.ranges(&missed).map(|range| {
             let message = match range.len() {
                 1 => "No test ran this changed line.".to_owned(),
                 count => format!("No test ran these {count} changed lines."),
             };
-            self.finding(Rule::UncoveredLines, range, message, "Add a test that reaches this code and asserts on its result.")
+            self.finding(
+                Rule::UncoveredLines,
+                range,
+                message,
+                "Add a test that reaches this code and asserts on its result.",
+            )
         });
         let partial = self.ranges(&coverage.partial).map(|range| {
             let message = "Tests ran this code, but did not take every way through it.".to_owned();
@@ -101,7 +116,12 @@ impl<'a> Changed<'a> {
     fn finding(&self, rule: Rule, lines: &[u32], message: String, advice: &str) -> Finding {
         let place = Place { path: self.file.path.clone(), start_line: lines[0], end_line: lines[lines.len() - 1] };
         let shown = self.ranges(lines).flat_map(|range| range[0]..=range[range.len() - 1]).take(MAX_SHOWN_LINES);
-        let context = |line| DiffLine { side: Side::Context, line: Some(line), text: self.file.new.line(line).into_owned() };
-        Finding { diff: shown.map(context).collect(), advice: vec![advice.to_owned()], ..Finding::new(rule, place, message) }
+        let context =
+            |line| DiffLine { side: Side::Context, line: Some(line), text: self.file.new.line(line).into_owned() };
+        Finding {
+            diff: shown.map(context).collect(),
+            advice: vec![advice.to_owned()],
+            ..Finding::new(rule, place, message)
+        }
     }
 }

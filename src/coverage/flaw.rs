@@ -42,11 +42,11 @@ impl Flaw {
             Self::NamesNoFile => ("names no source file".to_owned(), "Check that the tests ran with coverage on."),
             Self::MatchesNothing { example } => (
                 format!("matches no file of this repository: it names `{example}`"),
-                "Name a report of this project. If it is one, map its paths with --coverage-path FROM=TO.",
+                "Name a report of this project. If it is one, write it with paths from the repository's root.",
             ),
             Self::OnlyTies { example } => (
                 format!("names only files that are ambiguous: {example}"),
-                "Write it with paths from the repository's root, or map them with --coverage-path FROM=TO.",
+                "Write it with paths from the repository's root, or keep it in the folder of the package that it measures.",
             ),
             Self::Stale { path, sign } => (
                 format!("is stale for `{path}`: {sign}"),

@@ -76,7 +76,9 @@ pub fn measure(request: &Request) -> Result<Measured> {
     }
 
     let subject = |file: &'_ &FileDiff| Lines::of(&file.path, &file.new).without_tests(file);
-    let subjects = edited().map(|file| (file.path.as_str(), Subject { file, lines: subject(&file), records: Vec::new(), hits: Vec::new() }));
+    let subjects = edited().map(|file| {
+        (file.path.as_str(), Subject { file, lines: subject(&file), records: Vec::new(), hits: Vec::new() })
+    });
     let mut subjects: BTreeMap<&str, Subject> = subjects.collect();
     let index = Index::new(&files, edited().map(|file| file.path.as_str()));
     let (declared, known) = (Declared::new(&request.repo.root), known_folders(request));
@@ -115,13 +117,9 @@ fn without_reports(settings: &Settings, notes: Vec<String>) -> Result<Measured> 
     Ok(Measured { coverage: None, notes })
 }
 
-/// The user's mappings, the longest first, then the trees themselves.
-fn known_folders(request: &Request) -> Vec<(String, String)> {
-    let mut known: Vec<_> = request.settings.coverage_path.iter().map(|(from, to)| (as_folder(from), as_folder(to))).collect();
-    known.sort_by_key(|(from, _)| std::cmp::Reverse(from.len()));
+fn known_folders(request: &Request) -> Vec<String> {
     let trees = request.baseline_tree.into_iter().chain([request.repo.root.as_path()]);
-    known.extend(trees.map(|tree| (as_folder(&tree.to_string_lossy()), String::new())));
-    known
+    trees.map(|tree| as_folder(&tree.to_string_lossy())).collect()
 }
 
 fn homes(report: &ReportFile, request: &Request) -> Vec<String> {
@@ -133,7 +131,11 @@ fn homes(report: &ReportFile, request: &Request) -> Vec<String> {
     homes
 }
 
-fn read<'a>(report: &ReportFile, resolver: &Resolver<'a>, subjects: &BTreeMap<&str, Subject>) -> Result<Reading<'a>, Flaw> {
+fn read<'a>(
+    report: &ReportFile,
+    resolver: &Resolver<'a>,
+    subjects: &BTreeMap<&str, Subject>,
+) -> Result<Reading<'a>, Flaw> {
     let contents = formats::read(&report.path, &|name, naming| resolver.wants(name, naming))?;
     let resolved = resolver.resolve(&contents);
     let mut notes = path_notes(&report.name, &contents, &resolved, resolver.index)?;
@@ -150,7 +152,9 @@ fn read<'a>(report: &ReportFile, resolver: &Resolver<'a>, subjects: &BTreeMap<&s
         kept.push((path, *records));
     }
     let name = &report.name;
-    notes.extend(edited_since.map(|path| format!("`{path}` was saved after `{name}` was written, so its lines may have moved.")));
+    notes.extend(
+        edited_since.map(|path| format!("`{path}` was saved after `{name}` was written, so its lines may have moved.")),
+    );
     Ok(Reading { records: kept, hits_only: contents.hits_only, notes })
 }
 
@@ -171,7 +175,9 @@ fn path_notes(report: &str, contents: &Contents, resolved: &Resolved, index: &In
         return Err(ties().next().map_or_else(unknown, |tie| Flaw::OnlyTies { example: describe(tie) }));
     }
     let ties = ties().filter(|(_, files)| files.iter().any(|file| index.is_changed(file))).take(MAX_NOTES);
-    let mut notes: Vec<_> = ties.map(|tie| format!("In `{report}`, {}. It is ambiguous, and counts for none of them.", describe(tie))).collect();
+    let mut notes: Vec<_> = ties
+        .map(|tie| format!("In `{report}`, {}. It is ambiguous, and counts for none of them.", describe(tie)))
+        .collect();
     notes.extend(resolved.inferred.iter().take(MAX_NOTES).map(|(from, to)| {
         let to = if to.is_empty() { "the repository's root".to_owned() } else { format!("`{to}`") };
         format!("In `{report}`, `{from}` was taken to be {to}.")
@@ -200,7 +206,8 @@ fn intersect<'a>(subjects: impl Iterator<Item = Subject<'a>>, reports: Vec<Strin
         let is_reported = !records.is_empty();
         for raw in hits {
             let patterns = exclusions::python_patterns(root, &file.path);
-            let compiled = python_exclusions.entry(patterns).or_insert_with_key(|patterns| exclusions::compile(patterns));
+            let compiled =
+                python_exclusions.entry(patterns).or_insert_with_key(|patterns| exclusions::compile(patterns));
             let mut completed = python::complete(&raw, &file.new, &lines, compiled);
             // A finished report knows better which lines are statements.
             if is_reported {

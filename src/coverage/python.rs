@@ -92,7 +92,8 @@ fn branches(fork: &Statement, following: &[Statement], targets: &[i64]) -> Vec<B
     // A negative target leaves the code that starts on that line, which may be a generator in the fork itself.
     let leaves = |to: &&i64| !(u64::from(fork.first)..=u64::from(fork.last)).contains(&to.unsigned_abs());
     let (entered, passed): (Vec<i64>, Vec<i64>) = targets.iter().filter(leaves).partition(|to| inside.contains(to));
-    let mut after = following[block.len()..].iter().skip_while(|next| next.keyword() == "else" && next.indent == fork.indent);
+    let mut after =
+        following[block.len()..].iter().skip_while(|next| next.keyword() == "else" && next.indent == fork.indent);
     let is_after_excluded = after.next().is_some_and(|next| next.excluded && next.indent >= fork.indent);
     vec![
         Branch::new(fork.first, "into", !entered.is_empty() || first.excluded),
@@ -116,14 +117,16 @@ impl Statement {
             "else" | "finally" => !self.code().ends_with(':'),
             "try" | "except" | "lambda" => true,
             name => {
-                let annotation = self.code()[name.len()..].strip_prefix(':').filter(|_| self.in_function && !name.is_empty());
+                let annotation =
+                    self.code()[name.len()..].strip_prefix(':').filter(|_| self.in_function && !name.is_empty());
                 annotation.is_none() || text.get(text.span_of(self.first..self.last + 1)).contains(" = ")
             }
         }
     }
 
     fn is_fork(&self, text: &Text) -> bool {
-        let is_constant = ["while True:", "while 1:", "if True:", "if 1:", "if False:", "if 0:", "case _:"].contains(&self.code());
+        let is_constant =
+            ["while True:", "while 1:", "if True:", "if 1:", "if False:", "if 0:", "case _:"].contains(&self.code());
         matches!(self.keyword(), "if" | "elif" | "while" | "for" | "case")
             && !is_constant
             && !text.get(text.span_of(self.first..self.last + 1)).contains("pragma: no branch")

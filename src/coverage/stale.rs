@@ -27,11 +27,14 @@ pub fn sign(records: &Records, file: &FileDiff, lines: &Lines, edited_later: boo
         return Some(format!("line {line} no longer has the checksum that it records"));
     }
     let line = misplaced(records, &file.new, lines)?;
-    let fits_base = || {
-        last <= file.old.line_count() && misplaced(records, &file.old, &Lines::of(&file.path, &file.old)).is_none()
-    };
+    let fits_base =
+        || last <= file.old.line_count() && misplaced(records, &file.old, &Lines::of(&file.path, &file.old)).is_none();
     let is_stale = match (EXACT.contains(&extension(&file.path)), edited_later) {
-        _ if records.lines.len().max(records.statements.len()) >= count as usize && lists_every_line(records, count) => false,
+        _ if records.lines.len().max(records.statements.len()) >= count as usize
+            && lists_every_line(records, count) =>
+        {
+            false
+        }
         (true, true) => true,
         (false, false) => false,
         _ => fits_base(),

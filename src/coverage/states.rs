@@ -22,7 +22,8 @@ impl Evidence {
         let mut branches = records.branches.clone();
         let mut mark = |line: u32, did_run: bool| *ran.entry(line).or_default() |= did_run;
         records.lines.iter().for_each(|&(line, did_run)| mark(line, did_run));
-        let pieces = statement_pieces(&records.statements, lines).into_iter().chain(block_pieces(&records.blocks, text));
+        let pieces =
+            statement_pieces(&records.statements, lines).into_iter().chain(block_pieces(&records.blocks, text));
         for (line, region) in pieces {
             mark(line, region.ran);
             branches.push(Branch::new(line, (region.start, region.end), region.ran));
@@ -43,7 +44,8 @@ impl Evidence {
         // A line comes after the one that it continues, so one pass finds the line that speaks for each.
         let mut speakers = vec![None; file.new.line_count() as usize + 1];
         for line in 1..=file.new.line_count() {
-            let inherited = lines.continued(line).map_or(stand_ins.get(&line).copied(), |above| speakers[above as usize]);
+            let inherited =
+                lines.continued(line).map_or(stand_ins.get(&line).copied(), |above| speakers[above as usize]);
             speakers[line as usize] = if self.ran.contains_key(&line) { Some(line) } else { inherited };
         }
         for line in file.changed_lines().filter(|&line| lines.kind(line) == LineKind::Code) {
@@ -61,7 +63,8 @@ impl Evidence {
     /// record is for the function's body.
     fn stand_ins(&self, text: &Text, lines: &Lines) -> HashMap<u32, u32> {
         let has_function = |line: u32| ["=>", "->", "function"].iter().any(|sign| text.line(line).contains(sign));
-        let recorded = (1..=text.line_count()).rev().filter(|line| lines.statement(*line) != *line && self.ran.contains_key(line));
+        let recorded =
+            (1..=text.line_count()).rev().filter(|line| lines.statement(*line) != *line && self.ran.contains_key(line));
         recorded.filter(|&line| !has_function(line)).map(|line| (lines.statement(line), line)).collect()
     }
 }

@@ -58,7 +58,9 @@ impl Lines {
         let (mut row, mut tokens) = (0, Vec::new());
         for (token, span) in Lexer::new(path, text.bytes()) {
             // Lines that a string joins are read as one row.
-            let starts_row = tokens.last().is_none_or(|(_, last): &(Token, Span)| text.bytes()[last.end..span.start].contains(&b'\n'));
+            let starts_row = tokens
+                .last()
+                .is_none_or(|(_, last): &(Token, Span)| text.bytes()[last.end..span.start].contains(&b'\n'));
             if starts_row {
                 reader.read_row(row, &mut tokens);
                 row = text.line_at(span.start);
@@ -75,7 +77,8 @@ impl Lines {
     /// Marks inline Rust tests as inert. That takes a parse, so it is skipped where no change can be in one.
     pub fn without_tests(mut self, file: &FileDiff) -> Self {
         let up_to_last_change = file.new.get(file.new.span_of(1..file.hunks.last().map_or(1, |hunk| hunk.new.end)));
-        let marks_test = |line: &str| line.trim_start().starts_with('#') && (line.contains("test") || line.contains("bench"));
+        let marks_test =
+            |line: &str| line.trim_start().starts_with('#') && (line.contains("test") || line.contains("bench"));
         if self.family == Family::Rust
             && up_to_last_change.lines().any(marks_test)
             && let Some(source) = Source::parse(&file.path, file.new.clone())
@@ -113,18 +116,32 @@ impl Lines {
         let head = first.trim_start_matches('\u{feff}').trim();
         let modifiers = ["async", "export", "default", "abstract"];
         let keyword = words(head).find(|word| !modifiers.contains(word)).unwrap_or_default();
-        let opens_with = |keywords: &str| keywords.split(' ').any(|word| word == keyword) && head.starts_with(char::is_alphabetic);
+        let opens_with =
+            |keywords: &str| keywords.split(' ').any(|word| word == keyword) && head.starts_with(char::is_alphabetic);
         match self.family {
-            Family::Python => head.starts_with('@') || opens_with("import from def class __all__") || head.starts_with("__all__"),
-            Family::Ruby => opens_with("require require_relative def class module include extend private protected attr_reader attr_accessor"),
+            Family::Python => {
+                head.starts_with('@') || opens_with("import from def class __all__") || head.starts_with("__all__")
+            }
+            Family::Ruby => opens_with(
+                "require require_relative def class module include extend private protected attr_reader attr_accessor",
+            ),
             Family::JavaScript => {
                 let code = text.line(line);
-                let opens_function = code.trim_end().ends_with("=> {") || code.contains("function") && code.trim_end().ends_with('{');
+                let opens_function =
+                    code.trim_end().ends_with("=> {") || code.contains("function") && code.trim_end().ends_with('{');
                 let is_top = !first.starts_with([' ', '\t']);
-                let lists_names = ["export {", "export *", "module.exports = {", "\"use ", "'use "].iter().any(|start| head.starts_with(start));
-                let names_one = ["export default ", "module.exports = "].iter().any(|start| head.strip_prefix(start).is_some_and(|rest| words(rest).count() == 1));
+                let lists_names = ["export {", "export *", "module.exports = {", "\"use ", "'use "]
+                    .iter()
+                    .any(|start| head.starts_with(start));
+                let names_one = ["export default ", "module.exports = "]
+                    .iter()
+                    .any(|start| head.strip_prefix(start).is_some_and(|rest| words(rest).count() == 1));
                 opens_with("import class function")
-                    || is_top && (lists_names || names_one || head.contains("require(") || opens_function && opens_with("const let var exports module"))
+                    || is_top
+                        && (lists_names
+                            || names_one
+                            || head.contains("require(")
+                            || opens_function && opens_with("const let var exports module"))
             }
             Family::Rust | Family::Other => false,
         }
@@ -175,8 +192,13 @@ impl Reader<'_> {
             }
         }
         let is_mark = |(token, _): &(Token, Span)| matches!(token, Token::Mark(mark) if b"()[]{},;".contains(mark));
-        let rest = if self.family != Family::Python && self.text.bytes()[tokens[0].1.clone()] == *b"end" { &tokens[1..] } else { tokens };
-        if (touches_block || rest.len() < tokens.len() || self.text.bytes()[start] == b';') && rest.iter().all(is_mark) {
+        let rest = if self.family != Family::Python && self.text.bytes()[tokens[0].1.clone()] == *b"end" {
+            &tokens[1..]
+        } else {
+            &tokens[..]
+        };
+        if (touches_block || rest.len() < tokens.len() || self.text.bytes()[start] == b';') && rest.iter().all(is_mark)
+        {
             self.lines[line as usize].kind = LineKind::Inert;
         }
         std::mem::swap(&mut self.last, tokens);
@@ -192,7 +214,9 @@ impl Reader<'_> {
     fn close(&mut self, closer: u8) -> bool {
         let opener = if closer == b')' { b'(' } else { closer - 2 };
         let reach = if closer == b'}' { 8 } else { 1 };
-        let Some(depth) = self.brackets.iter().rev().take(reach).position(|bracket| bracket.mark == opener) else { return false };
+        let Some(depth) = self.brackets.iter().rev().take(reach).position(|bracket| bracket.mark == opener) else {
+            return false;
+        };
         let Some(bracket) = self.brackets.drain(self.brackets.len() - 1 - depth..).next() else { return false };
         self.chain = bracket.chain;
         bracket.is_block
@@ -207,9 +231,13 @@ impl Reader<'_> {
             return *last_token == Token::Mark(b'\\');
         }
         let in_block = self.brackets.last().is_none_or(|bracket| bracket.is_block);
-        let trailing = [" =", " +", " -", " *", " /", " %", " ?", " &", " |", " <", " >", "&&", "||", "??", "==", "!=", "<=", ">=", "+=", "-=", "<<", "."];
+        let trailing = [
+            " =", " +", " -", " *", " /", " %", " ?", " &", " |", " <", " >", "&&", "||", "??", "==", "!=", "<=", ">=",
+            "+=", "-=", "<<", ".",
+        ];
         let leading = [".", "?", ": ", "&&", "||", "&.", "+ ", "- ", "* ", "/ ", "| ", "|> ", "->", "<< ", "= ", "=="];
-        let ends_open = matches!(last_token, Token::Mark(_)) && trailing.iter().any(|operator| behind.ends_with(operator.as_bytes()));
+        let ends_open = matches!(last_token, Token::Mark(_))
+            && trailing.iter().any(|operator| behind.ends_with(operator.as_bytes()));
         let ends_list = *last_token == Token::Mark(b',') && in_block && self.family != Family::Rust;
         let ends_item = matches!(last_token, Token::Mark(b',' | b';' | b'{' | b'(' | b'['));
         ends_open || ends_list || !ends_item && leading.iter().any(|operator| ahead.starts_with(operator.as_bytes()))
@@ -229,7 +257,13 @@ impl Reader<'_> {
             [.., b'|'] if self.family == Family::Rust => true,
             [.., b'=' | b'(' | b'[' | b',' | b'?' | b'&' | b'|' | b'.'] => false,
             [.., b':' | b'{' | b'}'] => in_block,
-            _ if matches!(word, b"return" | b"yield" | b"import" | b"export" | b"default" | b"const" | b"let" | b"var") => false,
+            _ if matches!(
+                word,
+                b"return" | b"yield" | b"import" | b"export" | b"default" | b"const" | b"let" | b"var"
+            ) =>
+            {
+                false
+            }
             _ => in_block || ends_line && !opens_line,
         }
     }
@@ -241,9 +275,11 @@ impl Reader<'_> {
             let first = line as u32;
             let length = self.lines[line..].iter().take_while(|below| below.statement == first).count().max(1);
             let code = &self.text.bytes()[self.text.span_of(first..first + length as u32)];
-            let is_string = |(token, span): (Token, Span)| token == Token::Literal || matches!(&code[span], b"r" | b"u" | b"R");
+            let is_string =
+                |(token, span): (Token, Span)| token == Token::Literal || matches!(&code[span], b"r" | b"u" | b"R");
             let opening = code.strip_prefix("\u{feff}".as_bytes()).unwrap_or(code).trim_ascii_start();
-            let may_be = self.lines[line].statement == first && opening.iter().take(2).any(|byte| b"\"'".contains(byte));
+            let may_be =
+                self.lines[line].statement == first && opening.iter().take(2).any(|byte| b"\"'".contains(byte));
             if may_be && self.lines[line].kind == LineKind::Code && Lexer::new(".py", code).all(is_string) {
                 self.lines[line..line + length].iter_mut().for_each(|line| line.kind = LineKind::Inert);
             }

@@ -4,6 +4,7 @@ mod go;
 mod grammar;
 mod java;
 mod javascript;
+pub mod lines;
 mod logging;
 mod outline;
 mod platform;

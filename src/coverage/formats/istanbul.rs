@@ -8,10 +8,8 @@ use super::json::Json;
 use crate::coverage::flaw::Flaw;
 use crate::coverage::records::{Branch, Collector, Position, Region};
 
-pub const SUMMARY: Flaw = Flaw::NoLineData {
-    what: "an Istanbul summary",
-    fix: "Use the `json` or `lcov` reporter, not `json-summary`.",
-};
+pub const SUMMARY: Flaw =
+    Flaw::NoLineData { what: "an Istanbul summary", fix: "Use the `json` or `lcov` reporter, not `json-summary`." };
 
 /// One file's fields, which come in any order.
 #[derive(Default)]

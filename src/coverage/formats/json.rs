@@ -40,7 +40,9 @@ impl<'a> Json<'a> {
         loop {
             let unseen = &self.input.peek(length + 1)?[length..];
             match extent.end_in(unseen)? {
-                Some(end) => return serde_json::from_slice(self.input.take_bytes(length + end)).map_err(Flaw::malformed),
+                Some(end) => {
+                    return serde_json::from_slice(self.input.take_bytes(length + end)).map_err(Flaw::malformed);
+                }
                 None if length > MAX_PIECE => return Err(piece_too_long()),
                 None => length += unseen.len(),
             }

@@ -33,7 +33,8 @@ impl<'a> Declared<'a> {
         if modules.is_empty() || is_absolute(name) || name.starts_with("_/") {
             return None;
         }
-        let in_module = |(module, folder): &(String, String)| index.get(&format!("{folder}{}", name.strip_prefix(module)?));
+        let in_module =
+            |(module, folder): &(String, String)| index.get(&format!("{folder}{}", name.strip_prefix(module)?));
         let files: Vec<_> = modules.iter().filter_map(in_module).collect();
         (!files.is_empty() || index.get(name).is_none()).then_some(files)
     }
@@ -70,7 +71,9 @@ pub fn installed_name(name: &str) -> Option<&str> {
 }
 
 pub fn holds_dependencies(folder: &str) -> bool {
-    ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/usr/local/lib/", "/rustc/"].iter().any(|it| folder.starts_with(it))
+    ["/usr/include/", "/usr/lib/", "/usr/local/include/", "/usr/local/lib/", "/rustc/"]
+        .iter()
+        .any(|it| folder.starts_with(it))
         || folder.contains("/pkg/mod/")
         || folder.split('/').any(|name| DEPENDENCY_FOLDERS.contains(&name))
 }

@@ -37,8 +37,8 @@ pub struct Resolved<'a> {
 pub struct Resolver<'a> {
     pub index: &'a Index<'a>,
     pub declared: &'a Declared<'a>,
-    /// Folders as a report writes them, with the folders of the repository that they are.
-    pub known: &'a [(String, String)],
+    /// Folders that are known to be the repository's root.
+    pub known: &'a [String],
     /// The folders above the report and the working directory, each ending in `/`.
     pub homes: Vec<String>,
 }
@@ -82,10 +82,10 @@ struct Votes<'v, 'a> {
 impl<'a> Resolver<'a> {
     /// Whether a name could turn out to mean a changed file, once the whole report is read.
     pub fn wants(&self, name: &str, naming: Naming) -> bool {
-        let could_be_changed = || self.index.candidates(name, &self.homes).iter().any(|file| self.index.is_changed(file));
-        let is_mapped = || self.known.iter().any(|(from, to)| !to.is_empty() && name.starts_with(from));
+        let could_be_changed =
+            || self.index.candidates(name, &self.homes).iter().any(|file| self.index.is_changed(file));
         self.index.is_named_like_a_change(name)
-            && (naming != Naming::Paths || name.starts_with("../") || is_mapped() || could_be_changed())
+            && (naming != Naming::Paths || name.starts_with("../") || could_be_changed())
     }
 
     pub fn resolve(&self, contents: &Contents) -> Resolved<'a> {
@@ -145,11 +145,8 @@ impl<'a> Resolver<'a> {
     }
 
     fn by_path(&self, name: &str) -> Vec<Candidate<'a>> {
-        let known = self.known.iter().find_map(|(from, to)| {
-            let applies = !from.is_empty() || !is_absolute(name);
-            Some(format!("{to}{}", name.strip_prefix(from).filter(|_| applies)?))
-        });
-        let inside = known.as_deref().or_else(|| ecosystems::in_runner_workspace(name).filter(|_| is_absolute(name)));
+        let known = self.known.iter().find_map(|root| name.strip_prefix(root));
+        let inside = known.or_else(|| ecosystems::in_runner_workspace(name).filter(|_| is_absolute(name)));
         if let Some(file) = inside.and_then(|path| self.index.get(path)) {
             return vec![Candidate::new(name, file, Basis::Certain)];
         }
@@ -230,7 +227,8 @@ impl<'a> Resolver<'a> {
         let is_decisive = self.is_home(mapping.to)
             || self.nearness(mapping.to) > 0
             || votes.mappings[mapping] == votes.voters[mapping.from.as_str()];
-        let is_rival = |rank: Rank, other: &Candidate| rank == best || !is_decisive && other.mapping.from == mapping.from;
+        let is_rival =
+            |rank: Rank, other: &Candidate| rank == best || !is_decisive && other.mapping.from == mapping.from;
         ranked.iter().filter(|(rank, other)| is_rival(*rank, other)).map(|(_, other)| *other).collect()
     }
 

@@ -81,7 +81,8 @@ impl<'t> Lexer<'t> {
 
     fn comment_end(&mut self) -> Option<usize> {
         let (rest, before) = (&self.bytes[self.at..], self.before());
-        if let Some((open, close)) = self.block_comment.filter(|(open, _)| rest[0] == open[0] && rest.starts_with(open)) {
+        if let Some((open, close)) = self.block_comment.filter(|(open, _)| rest[0] == open[0] && rest.starts_with(open))
+        {
             let end = self.end_of(close, self.at + open.len());
             // Text such as `src/*` in markup must not hide the code below it.
             let is_glued = is_word(before) || b"./*".contains(&before) || self.ending == "rb" && before != b'\n';
@@ -105,7 +106,11 @@ impl<'t> Lexer<'t> {
             [b'`', ..] if self.ending == "go" => self.end_of(b"`", at + 1),
             [b'`', ..] if self.is_javascript => self.quoted(b"`", true),
             // A lifetime.
-            [b'\'', first, second, ..] if self.ending == "rs" && first.is_ascii() && *first != b'\\' && *second != b'\'' => None,
+            [b'\'', first, second, ..]
+                if self.ending == "rs" && first.is_ascii() && *first != b'\\' && *second != b'\'' =>
+            {
+                None
+            }
             [b'"' | b'\'', ..] if self.ending == "rb" && self.before() == b'$' => None,
             [b'"', ..] => self.quoted(b"\"", spans_lines),
             [b'\'', ..] => self.quoted(b"'", self.ending == "php"),
@@ -137,7 +142,7 @@ impl<'t> Lexer<'t> {
             _ => b"",
         };
         // For each open interpolation, its open braces; 0 for a string inside one.
-        let mut nesting = vec![0_u32; 0];
+        let mut nesting = Vec::<u32>::new();
         let mut at = self.at + quote.len();
         while let Some(rest @ [byte, ..]) = self.bytes.get(at..) {
             let in_code = nesting.last().is_some_and(|braces| *braces > 0);
@@ -148,11 +153,8 @@ impl<'t> Lexer<'t> {
                 (b'}', Some(braces)) if in_code => *braces -= 1,
                 (b'{', Some(braces)) if in_code => *braces += 1,
                 _ if *byte == quote[0] && in_code => nesting.push(0),
-                _ if *byte == quote[0] && rest.starts_with(quote) => {
-                    if nesting.pop().is_none() {
-                        return Some(at + quote.len());
-                    }
-                }
+                (_, Some(_)) if *byte == quote[0] => drop(nesting.pop()),
+                _ if *byte == quote[0] && rest.starts_with(quote) => return Some(at + quote.len()),
                 _ if !in_code && interpolation.first() == Some(byte) && rest.starts_with(interpolation) => {
                     nesting.push(1);
                     at += 1;
@@ -183,7 +185,9 @@ impl<'t> Lexer<'t> {
 
     /// The word after `<<`, `<<~` or `<<<`, if it is in capitals, as such words are by custom.
     fn here_document_word(&self) -> Option<&'t [u8]> {
-        let rest = self.bytes[self.at..].strip_prefix(b"<<").filter(|_| matches!(self.ending, "rb" | "php" | "sh" | "bash" | "pl"))?;
+        let rest = self.bytes[self.at..]
+            .strip_prefix(b"<<")
+            .filter(|_| matches!(self.ending, "rb" | "php" | "sh" | "bash" | "pl"))?;
         let word = &rest[rest.iter().take(2).take_while(|byte| b"<~-'\"".contains(byte)).count()..];
         word.first().filter(|byte| byte.is_ascii_uppercase())?;
         Some(&word[..word.iter().take_while(|byte| is_word(**byte)).count()])
@@ -193,7 +197,8 @@ impl<'t> Lexer<'t> {
         let mut from = self.at;
         loop {
             from = self.end_of(word, from)?;
-            let opens_line = self.bytes[..from - word.len()].iter().rfind(|byte| !b" \t".contains(byte)) == Some(&b'\n');
+            let opens_line =
+                self.bytes[..from - word.len()].iter().rfind(|byte| !b" \t".contains(byte)) == Some(&b'\n');
             if opens_line && !self.bytes.get(from).is_some_and(|byte| is_word(*byte)) {
                 return Some(from);
             }
@@ -207,7 +212,9 @@ impl Iterator for Lexer<'_> {
     fn next(&mut self) -> Option<(Token, Span)> {
         loop {
             let (start, byte) = (self.at, *self.bytes.get(self.at)?);
-            let (token, end) = if byte == b'\n' && let Some(word) = self.here_document.take() {
+            let (token, end) = if byte == b'\n'
+                && let Some(word) = self.here_document.take()
+            {
                 let Some(end) = self.here_document_end(word) else { continue };
                 (Token::Literal, end)
             } else if byte.is_ascii_whitespace() {
