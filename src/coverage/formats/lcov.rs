@@ -16,11 +16,11 @@ const SUMMARY: Flaw = Flaw::NoLineData {
 
 pub fn read(mut input: Input, out: &mut Collector) -> Result<(), Flaw> {
     let end = Finder::new(END);
-    let (mut open_file, mut has_lines, mut is_lcov) = (None, false, false);
+    let (mut last_file, mut is_open, mut has_lines, mut is_lcov) = (None, false, false, false);
     while let Some((mut line, ended)) = input.line()? {
         // Files that lack a final newline run together when they are concatenated.
         if let Some(rest) = line.strip_prefix(END) {
-            (open_file, line) = (None, rest.strip_prefix(BOM).unwrap_or(rest));
+            (is_open, line) = (false, rest.strip_prefix(BOM).unwrap_or(rest));
         }
         if !ended && !line.is_empty() && !line.starts_with(b"#") && is_lcov {
             return Err(Flaw::CutOff);
@@ -29,16 +29,18 @@ pub fn read(mut input: Input, out: &mut Collector) -> Result<(), Flaw> {
         let (kind, fields) = line.split_once(':').unwrap_or_default();
         is_lcov |= matches!(kind, "TN" | "SF");
         has_lines |= kind == "DA";
-        match (kind, open_file) {
-            ("SF", None) => {
-                let file = *open_file.insert(out.open(fields)?);
-                // The leap can stop early, inside a function's name. What follows it then belongs to no file.
+        match kind {
+            "SF" if is_open => return Err(Flaw::CutOff),
+            "SF" => {
+                let file = out.open(fields)?;
+                (last_file, is_open) = (Some(file), true);
+                // The leap can stop early, inside a function's name. The next data line then opens the record again.
                 if has_lines && out.records(file).is_none() {
                     input.skip_to(&end)?;
                 }
             }
-            ("SF", Some(_)) => return Err(Flaw::CutOff),
-            ("DA" | "BRDA", Some(file)) => {
+            "DA" | "BRDA" if let Some(file) = last_file => {
+                is_open = true;
                 let read = if kind == "DA" { read_line } else { read_branch };
                 if out.records(file).is_some_and(|records| read(fields, records).is_none()) {
                     return Err(Flaw::malformed(format_args!("`{line}` is not a record")));
@@ -47,11 +49,11 @@ pub fn read(mut input: Input, out: &mut Collector) -> Result<(), Flaw> {
             _ => {}
         }
     }
-    match open_file {
+    match last_file {
         _ if !is_lcov => Err(Flaw::UnknownFormat),
-        Some(_) => Err(Flaw::CutOff),
-        None if !has_lines && !out.contents.entries.is_empty() => Err(SUMMARY),
-        None => Ok(()),
+        _ if is_open => Err(Flaw::CutOff),
+        Some(_) if !has_lines => Err(SUMMARY),
+        _ => Ok(()),
     }
 }
 

@@ -178,7 +178,8 @@ fn other_files_are_not_taken_for_reports() {
 fn a_declared_entity_is_never_expanded() {
     for body in [r#"<packages><class filename="&name;"/></packages>"#, "<sources><source>&name;</source></sources>"] {
         let report = format!(r#"<!DOCTYPE coverage [<!ENTITY name "a.py">]><coverage>{body}</coverage>"#);
-        assert!(matches!(flaw(report), Flaw::Malformed(detail) if detail.contains("name")));
+        let flaw = flaw(report);
+        assert!(matches!(&flaw, Flaw::Malformed(detail) if detail.contains("name")), "{flaw:?}");
     }
 }
 

@@ -71,12 +71,15 @@ struct Candidate<'a> {
 /// The greater, the likelier.
 type Rank = (usize, Reverse<usize>, usize, bool);
 
+#[derive(Default)]
 struct Votes<'v, 'a> {
     mappings: HashMap<&'v Mapping<'a>, usize>,
     /// How many names some mapping from a folder explains.
     voters: HashMap<&'v str, usize>,
     /// The best rank of a mapping from a folder to one of the report's homes.
     best_home: HashMap<&'v str, Rank>,
+    /// Some name has more in common with a file than its last part.
+    has_firm_match: bool,
 }
 
 impl<'a> Resolver<'a> {
@@ -162,7 +165,7 @@ impl<'a> Resolver<'a> {
         let candidates = self.index.candidates(name, &self.homes).into_iter().map(|file| {
             let candidate = Candidate::new(name, file, Basis::Folders);
             let from = &candidate.mapping.from;
-            let by_name_alone = !from.is_empty() && !name[from.len()..].contains('/');
+            let by_name_alone = !from.trim_start_matches("../").is_empty() && !name[from.len()..].contains('/');
             Candidate { basis: if by_name_alone { Basis::FileName } else { Basis::Folders }, ..candidate }
         });
         candidates.filter(|candidate| !ecosystems::holds_dependencies(&candidate.mapping.from)).collect()
@@ -185,7 +188,8 @@ impl<'a> Resolver<'a> {
     }
 
     fn count<'v>(&self, entries: &'v [Vec<Candidate<'a>>]) -> Votes<'v, 'a> {
-        let mut votes = Votes { mappings: HashMap::new(), voters: HashMap::new(), best_home: HashMap::new() };
+        let has_firm_match = entries.iter().flatten().any(|candidate| candidate.basis != Basis::FileName);
+        let mut votes = Votes { has_firm_match, ..Votes::default() };
         for candidates in entries {
             for candidate in candidates {
                 *votes.mappings.entry(&candidate.mapping).or_default() += 1;
@@ -240,7 +244,8 @@ impl<'a> Resolver<'a> {
         match basis {
             Basis::Certain | Basis::Package | Basis::Installed => true,
             Basis::Folders => !is_overruled(),
-            Basis::FileName => (self.is_home(mapping.to) || votes.mappings[mapping] > 1) && !is_overruled(),
+            Basis::FileName if votes.mappings[mapping] > 1 => !is_overruled(),
+            Basis::FileName => self.is_home(mapping.to) && !votes.has_firm_match && !is_overruled(),
         }
     }
 }

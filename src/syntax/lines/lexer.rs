@@ -66,7 +66,10 @@ impl<'t> Lexer<'t> {
     }
 
     fn before(&self) -> u8 {
-        self.at.checked_sub(1).map_or(b'\n', |at| self.bytes[at])
+        match &self.bytes[..self.at] {
+            [] | [0xef, 0xbb, 0xbf] => b'\n',
+            [.., byte] => *byte,
+        }
     }
 
     /// The end of the first `closer` after `from`.
