@@ -69,7 +69,7 @@ impl<'a> Xml<'a> {
                 Event::CData(part) => text += &part.xml10_content(),
                 Event::GeneralRef(name) => {
                     let reference = format!("&{};", name.xml10_content());
-                    text += &quick_xml::escape::unescape(&reference).map_err(Flaw::malformed)?;
+                    text += &quick_xml::escape::unescape(&reference).map_err(malformed)?;
                 }
                 _ => {}
             }
@@ -93,7 +93,7 @@ impl<'a> Xml<'a> {
             Err(_) if self.reader.get_mut().get_mut().peek(1)?.is_empty() => return Err(Flaw::CutOff),
             _ => {}
         }
-        event.map_err(Flaw::malformed)
+        event.map_err(malformed)
     }
 }
 
@@ -117,11 +117,16 @@ impl Tag {
     }
 
     pub fn required(&self, name: &str) -> Result<Cow<'_, str>, Flaw> {
-        let attribute = self.start.try_get_attribute(name).map_err(Flaw::malformed)?;
-        attribute.ok_or_else(|| self.lacks(name))?.normalized_value(XmlVersion::Implicit1_0).map_err(Flaw::malformed)
+        let attribute = self.start.try_get_attribute(name).map_err(malformed)?;
+        attribute.ok_or_else(|| self.lacks(name))?.normalized_value(XmlVersion::Implicit1_0).map_err(malformed)
     }
 
     pub fn lacks(&self, name: &str) -> Flaw {
         Flaw::malformed(format_args!("a `{}` element has no valid `{name}`", self.name()))
     }
+}
+
+/// The detail is in the error's source.
+fn malformed(error: impl Into<anyhow::Error>) -> Flaw {
+    Flaw::malformed(error.into().root_cause())
 }
