@@ -8,9 +8,12 @@ use regex::Regex;
 use super::paths::folders_above;
 use crate::text::Text;
 
-const PRAGMA: &str = r"#\s*(pragma|PRAGMA)[:\s]?\s*(no|NO)\s*(cover|COVER)";
-const DEFAULTS: [&str; 3] =
-    [PRAGMA, r"^\s*(((async )?def .*?)?[\])]+(\s*->.*?)?:\s*)?\.\.\.\s*(#|$)", r"if (typing\.)?TYPE_CHECKING:"];
+/// coverage.py's own: the pragma, a body that is only `...`, and imports for type checkers.
+const DEFAULTS: [&str; 3] = [
+    r"(?i)#\s*pragma[:\s]?\s*no\s*cover",
+    r"^[ \t]*(.*[\])].*:[ \t]*)?\.\.\.[ \t]*(#|$)",
+    r"^[ \t]*if (typing\.)?TYPE_CHECKING:",
+];
 
 /// The lines between `# :nocov:` comments, which SimpleCov's raw results still count.
 pub fn nocov_lines(text: &Text) -> HashSet<u32> {

@@ -33,7 +33,8 @@ pub fn complete(raw: &Records, text: &Text, lines: &Lines, exclusions: &[Regex])
     let mut records = Records::default();
     for (at, statement) in statements.iter().enumerate().filter(|(_, statement)| !statement.excluded) {
         let did_run = ran.contains(&statement.first);
-        if statement.compiles_to_code(text) {
+        let is_dead = statements[..at].last().is_some_and(|above| above.indent == statement.indent && above.leaves());
+        if statement.compiles_to_code(text) && !is_dead {
             records.lines.push((statement.first, did_run));
         }
         if let Some(targets) = jumps.get(&statement.first).filter(|_| statement.is_fork(text)) {
@@ -84,7 +85,7 @@ fn exclude(statements: &mut [Statement], text: &Text, lines: &Lines, patterns: &
     }
 }
 
-/// A fork leads into its block or past it. A way to excluded code is not missed.
+/// A fork leads into its block or past it. With one way excluded, it is no fork.
 fn branches(fork: &Statement, following: &[Statement], targets: &[i64]) -> Vec<Branch> {
     let block = &following[..following.iter().take_while(|inner| inner.indent > fork.indent).count()];
     let Some((first, last)) = block.first().zip(block.last()) else { return Vec::new() };
@@ -95,10 +96,10 @@ fn branches(fork: &Statement, following: &[Statement], targets: &[i64]) -> Vec<B
     let mut after =
         following[block.len()..].iter().skip_while(|next| next.keyword() == "else" && next.indent == fork.indent);
     let is_after_excluded = after.next().is_some_and(|next| next.excluded && next.indent >= fork.indent);
-    vec![
-        Branch::new(fork.first, "into", !entered.is_empty() || first.excluded),
-        Branch::new(fork.first, "past", !passed.is_empty() || is_after_excluded),
-    ]
+    if first.excluded || is_after_excluded {
+        return Vec::new();
+    }
+    vec![Branch::new(fork.first, "into", !entered.is_empty()), Branch::new(fork.first, "past", !passed.is_empty())]
 }
 
 impl Statement {
@@ -109,6 +110,10 @@ impl Statement {
 
     fn code(&self) -> &str {
         self.head.split('#').next().unwrap_or_default().trim_end()
+    }
+
+    fn leaves(&self) -> bool {
+        matches!(self.keyword(), "return" | "raise" | "break" | "continue")
     }
 
     fn compiles_to_code(&self, text: &Text) -> bool {

@@ -92,6 +92,8 @@ impl<'t> Lexer<'t> {
             return end.filter(|&end| !is_glued || !self.bytes[self.at..end].contains(&b'\n'));
         }
         let opens = match rest[0] {
+            b'#' if self.at == 0 && rest.starts_with(b"#!/") => true,
+            b'#' if self.ending == "rb" && rest.starts_with(b"#{") => false,
             b'#' if self.ending == "php" => !rest.starts_with(b"#["),
             b'#' if matches!(before, b'$' | b'{') && !self.ending.starts_with("py") => false,
             b'/' if before == b':' && self.is_javascript => false,
