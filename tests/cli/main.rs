@@ -5,5 +5,8 @@ mod support;
 
 mod action;
 mod coverage;
+mod coverage_diff;
+mod coverage_paths;
+mod coverage_producers;
 mod reports;
 mod settings;
