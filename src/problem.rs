@@ -23,6 +23,16 @@ impl Problem {
         let output = output.trim_end();
         Self { output: (!output.is_empty()).then(|| output.to_owned()), ..self }
     }
+
+    /// Notes the program that the output says was not found.
+    pub fn with_missing_tool(self) -> Self {
+        let named = |line: &str| {
+            let shell = [": command not found", ": not found"].iter().find_map(|it| line.strip_suffix(it));
+            let make = line.strip_prefix("make: ").and_then(|rest| rest.strip_suffix(": No such file or directory"));
+            Some(shell.or(make)?.rsplit(": ").next()?.to_owned())
+        };
+        Self { missing_tool: self.output.iter().flat_map(|output| output.lines()).find_map(named), ..self }
+    }
 }
 
 impl From<anyhow::Error> for Problem {

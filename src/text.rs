@@ -51,7 +51,15 @@ impl Text {
 
     /// A line without its ending.
     pub fn line(&self, line: u32) -> Cow<'_, str> {
-        String::from_utf8_lossy(without_ending(&self.bytes[self.span_of(line..line + 1)]))
+        String::from_utf8_lossy(self.line_bytes(line))
+    }
+
+    pub fn line_bytes(&self, line: u32) -> &[u8] {
+        without_ending(&self.bytes[self.span_of(line..line + 1)])
+    }
+
+    pub fn all(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes)
     }
 
     pub fn span_of(&self, lines: Range<u32>) -> Span {

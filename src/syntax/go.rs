@@ -1,7 +1,7 @@
 //! Go.
 
 use super::grammar::BRACES;
-use super::{Grammar, Import, Node, Rewrite, Slot, Source, descendants, named_children, words};
+use super::{Grammar, Import, Node, Rewrite, Slot, Source, Strength, TestHead, descendants, named_children, words};
 
 pub const GO: Grammar = Grammar {
     extensions: &["go"],
@@ -39,6 +39,8 @@ pub const GO: Grammar = Grammar {
     },
     imports,
     altered,
+    test,
+    assertion,
     mend: Some(mend),
     ..BRACES
 };
@@ -148,4 +150,41 @@ fn use_variables(source: &Source, node: Node) -> Option<(usize, String)> {
         _ => scope.child_by_field_name("consequence").or_else(|| scope.child_by_field_name("body"))?.start_byte() + 1,
     };
     (!uses.is_empty()).then_some((at, uses))
+}
+
+fn test(source: &Source, node: Node) -> Option<TestHead> {
+    let name = source.field(
+        Some(node).filter(|it| it.kind().ends_with("_declaration") && it.child_by_field_name("body").is_some())?,
+        "name",
+    );
+    let statements = node.child_by_field_name("body").map(named_children)?.into_iter().flat_map(named_children);
+    let skips = statements
+        .map(|it| source.of(it))
+        .any(|it| words(&it).nth(1).is_some_and(|call| call.starts_with("Skip")) && !it.starts_with("if"));
+    let is_test = name.starts_with("Test") && name != "TestMain"
+        || name.starts_with("Example") && source.of(node).contains("utput:");
+    is_test.then(|| TestHead { name: name.into_owned(), is_group: false, marker: skips.then(|| "Skip".to_owned()) })
+}
+
+fn assertion(source: &Source, node: Node) -> Option<Strength> {
+    if node.kind() == "comment" {
+        return source.of(node).contains("utput:").then_some(Strength::Exact);
+    }
+    let callee = source.callee(Some(node).filter(|it| it.kind() == "call_expression")?);
+    match words(&callee).collect::<Vec<_>>()[..] {
+        ["assert" | "require" | "is" | "suite" | "s" | "qt", .., matcher] => Some(Strength::of_matcher(matcher)),
+        [receiver, "Error" | "Errorf" | "Fatal" | "Fatalf" | "Fail" | "FailNow"] if receiver.len() <= 2 => {
+            // The condition says when the test fails, so `!=` is the exact one.
+            let guard = super::ancestors(node)
+                .find(|it| it.kind() == "if_statement")
+                .map(|it| source.field(it, "condition"))
+                .unwrap_or_default();
+            Some(if guard.contains("==") && !guard.contains("!=") && !guard.contains("err") {
+                Strength::Presence
+            } else {
+                Strength::Exact
+            })
+        }
+        _ => None,
+    }
 }

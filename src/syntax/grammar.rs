@@ -69,12 +69,18 @@ pub struct Grammar {
     pub essence: for<'s> fn(&Source, Node<'s>) -> Option<Node<'s>>,
     /// Whether a comment is read by the compiler or interpreter.
     pub is_directive: fn(&Source, Node) -> bool,
+    /// Whether a decorator, given its text, only wraps its definition.
+    pub is_plain_decorator: fn(&str) -> bool,
     /// The value of a string literal, however it is quoted. `None` compares its text.
     pub string_value: fn(&Source, Node) -> Option<String>,
     /// The names that a statement imports or lists for export.
     pub imports: fn(&Source, Node) -> Option<Vec<Import>>,
     /// Ways to make an expression give another value of its type, the most telling first.
     pub altered: fn(&Source, Node, Slot) -> Vec<Rewrite>,
+    /// The test that a node defines, or the group of tests.
+    pub test: fn(&Source, Node) -> Option<TestHead>,
+    /// How much a node asserts, if it is an assertion.
+    pub assertion: fn(&Source, Node) -> Option<Strength>,
     /// Repairs what an edit left unused, where the compiler would refuse it.
     pub mend: Option<fn(&Source) -> Vec<(usize, String)>>,
 }
@@ -112,6 +118,69 @@ pub struct Import {
     pub name: String,
     /// A statement that imports this one name. Empty for an export.
     pub statement: String,
+}
+
+impl Import {
+    pub fn is_export(&self) -> bool {
+        self.statement.is_empty()
+    }
+}
+
+pub struct TestHead {
+    pub name: String,
+    pub is_group: bool,
+    /// The `skip` or `only` marker that it carries.
+    pub marker: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strength {
+    /// That a value is there, true or of some type.
+    Presence,
+    /// A bound, or a part of the value.
+    Partial,
+    Exact,
+}
+
+impl Strength {
+    /// By a matcher's name, in the words that most libraries share.
+    pub fn of_matcher(name: &str) -> Self {
+        let name = name.to_lowercase().replace('_', "");
+        let has = |parts: &str| parts.split(' ').any(|part| name.contains(part));
+        match () {
+            () if has("truthy defined notnone notnull notnil notempty instance exist notthrow noerror") => {
+                Self::Presence
+            }
+            () if has("greater less contain include match above below notequal length") || name.ends_with("tin") => {
+                Self::Partial
+            }
+            () if name.ends_with("called") || name.ends_with("ok") => Self::Presence,
+            () => Self::Exact,
+        }
+    }
+
+    /// By the text of a condition that is asserted to hold.
+    pub fn of_condition(text: &str) -> Self {
+        let has = |parts: &[&str]| parts.iter().any(|part| text.contains(part));
+        match () {
+            () if has(&[
+                "is not None",
+                "!= None",
+                "!= null",
+                "!== null",
+                "!== undefined",
+                "is_some()",
+                "is_ok()",
+                "isinstance(",
+            ]) =>
+            {
+                Self::Presence
+            }
+            () if has(&["==", " is "]) && !text.contains("!==") => Self::Exact,
+            () if has(&["<", ">", "!=", " in ", "contains", "with(", "includes("]) => Self::Partial,
+            () => Self::Presence,
+        }
+    }
 }
 
 /// Where a value goes.
@@ -171,9 +240,12 @@ pub const BRACES: Grammar = Grammar {
     inert: |_, _| None,
     essence: |_, _| None,
     is_directive: |_, _| false,
+    is_plain_decorator: |_| false,
     string_value: |_, _| None,
     imports: |_, _| None,
     altered: |_, _, _| Vec::new(),
+    test: |_, _| None,
+    assertion: |_, _| None,
     mend: None,
 };
 

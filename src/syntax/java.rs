@@ -1,7 +1,7 @@
 //! Java.
 
 use super::grammar::BRACES;
-use super::{Grammar, Import, Inert, Node, Rewrite, Slot, Source, words};
+use super::{Grammar, Import, Inert, Node, Rewrite, Slot, Source, Strength, TestHead, words};
 
 pub const JAVA: Grammar = Grammar {
     extensions: &["java"],
@@ -41,6 +41,8 @@ pub const JAVA: Grammar = Grammar {
     inert,
     imports,
     altered,
+    test,
+    assertion,
     ..BRACES
 };
 
@@ -78,5 +80,20 @@ fn altered(source: &Source, value: Node, slot: Slot) -> Vec<Rewrite> {
         "Optional" => replaced("java.util.Optional.empty()"),
         _ if source.of(value) == "null" => Vec::new(),
         _ => replaced("null"),
+    }
+}
+
+fn test(source: &Source, node: Node) -> Option<TestHead> {
+    let is_group = node.kind() == "class_declaration";
+    let modifiers = source.of(Some(node).filter(|it| is_group || it.kind() == "method_declaration")?.child(0)?);
+    let marker = ["Disabled", "Ignore"].into_iter().find(|it| modifiers.contains(&format!("@{it}"))).map(str::to_owned);
+    let is_test = words(&modifiers).any(|word| word.ends_with("Test"));
+    (is_group || is_test).then(|| TestHead { name: source.field(node, "name").into_owned(), is_group, marker })
+}
+
+fn assertion(source: &Source, node: Node) -> Option<Strength> {
+    match &*source.field(Some(node).filter(|it| it.kind() == "method_invocation")?, "name") {
+        "assertTrue" => Some(Strength::of_condition(&source.field(node, "arguments"))),
+        name => (name.starts_with("assert") || matches!(name, "verify" | "fail")).then(|| Strength::of_matcher(name)),
     }
 }

@@ -1,7 +1,9 @@
 //! JavaScript, TypeScript and JSX.
 
 use super::grammar::BRACES;
-use super::{Grammar, Import, Inert, Node, Rewrite, Slot, Source, descendants, named_children, words};
+use super::{
+    Grammar, Import, Inert, Node, Rewrite, Slot, Source, Strength, TestHead, descendants, named_children, words,
+};
 
 pub const JAVASCRIPT: Grammar = Grammar {
     extensions: &["js", "jsx", "mjs", "cjs"],
@@ -50,6 +52,8 @@ pub const JAVASCRIPT: Grammar = Grammar {
     string_value,
     imports,
     altered,
+    test,
+    assertion,
     ..BRACES
 };
 
@@ -157,4 +161,51 @@ fn altered(_: &Source, _: Node, _: Slot) -> Vec<Rewrite> {
             shown_as: Some(name),
         })
         .into()
+}
+
+fn test(source: &Source, node: Node) -> Option<TestHead> {
+    let arguments =
+        named_children(Some(node).filter(|it| it.kind() == "call_expression")?.child_by_field_name("arguments")?);
+    let title = arguments.first().filter(|it| source.grammar.strings.contains(&it.kind()) && arguments.len() > 1)?;
+    let callee = source.callee(node);
+    let callee = callee.strip_prefix("require(\"node:").unwrap_or(&callee);
+    let names: Vec<_> = words(callee.split(['(', '`']).next()?).collect();
+    let opener = names.first()?.trim_start_matches(['x', 'f']);
+    let is_group = matches!(opener, "describe" | "suite" | "context") || names.contains(&"describe");
+    let in_options = arguments[1..]
+        .iter()
+        .filter(|it| it.kind() == "object")
+        .flat_map(|it| named_children(*it))
+        .map(|it| source.field(it, "key"));
+    let mut markers = names.iter().map(|it| (*it).to_owned()).chain(in_options.map(Into::into));
+    let marker = markers.find(|it| {
+        matches!(it.as_str(), "skip" | "only" | "todo" | "skipIf" | "xit" | "xtest" | "xdescribe" | "fit" | "fdescribe")
+    });
+    let name = string_value(source, *title).unwrap_or_else(|| source.of(*title).into());
+    (is_group || matches!(opener, "it" | "test" | "specify")).then_some(TestHead { name, is_group, marker })
+}
+
+/// A whole chain, such as `expect(a).not.toBe(b)`, counts once.
+fn assertion(source: &Source, node: Node) -> Option<Strength> {
+    let chain = Some(node).filter(|it| matches!(it.kind(), "call_expression" | "member_expression"))?;
+    if chain.parent().is_some_and(|above| {
+        matches!(above.kind(), "call_expression" | "member_expression") && above.child(0) == Some(chain)
+    }) {
+        return None;
+    }
+    let callee = if chain.kind() == "call_expression" { source.callee(chain) } else { source.of(chain) };
+    let opening: Vec<_> = words(callee.split('(').next()?).collect();
+    let asserts = opening
+        .iter()
+        .any(|it| matches!(*it, "expect" | "should" | "expectTypeOf") || it.starts_with("assert"))
+        || matches!(opening[..], ["t", matcher] if !matches!(matcher, "test" | "log" | "end" | "mock" | "diagnostic"))
+        || callee.contains(".should.")
+        || callee.contains(".expect")
+        || callee.starts_with("require(\"node:assert");
+    let matcher = words(&callee).next_back()?;
+    asserts.then(|| match matcher {
+        "assert" | "ok" => Strength::of_condition(&source.field(chain, "arguments")),
+        _ if callee.contains(".not.") => Strength::of_matcher(matcher).min(Strength::Partial),
+        _ => Strength::of_matcher(matcher),
+    })
 }

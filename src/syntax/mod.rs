@@ -10,12 +10,14 @@ mod outline;
 mod platform;
 mod python;
 mod rust;
+mod site;
 
 use std::borrow::Cow;
 
-pub use grammar::{Grammar, Import, Inert, Kinds, Rewrite, Slot};
-pub use outline::{Body, Clause, Kind, Outline, Role, Statement, Token};
+pub use grammar::{Grammar, Import, Inert, Kinds, Rewrite, Slot, Strength, TestHead};
+pub use outline::{Body, Clause, Kind, Outline, Role, Statement, Token, hash_of};
 pub use platform::is_foreign_file;
+pub use site::Site;
 pub use tree_sitter::Node;
 
 use crate::text::Text;

@@ -2,6 +2,7 @@
 //!
 //! Two statements with one hash behave alike: comments, layout, erased types and log calls leave no token.
 
+use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::{Import, Inert, Node, Source, logging, named_children, platform};
@@ -37,6 +38,7 @@ pub struct Clause<'s> {
 }
 
 pub struct Statement<'s> {
+    pub source: &'s Source,
     /// Without its wrappers.
     pub node: Node<'s>,
     pub span: Span,
@@ -116,6 +118,17 @@ impl<'s> Statement<'s> {
 
     pub fn bodies(&self) -> impl DoubleEndedIterator<Item = &Body<'s>> {
         self.clauses.iter().filter_map(|clause| clause.body.as_ref())
+    }
+
+    pub fn text(&self) -> Cow<'s, str> {
+        self.source.text.get(self.span.clone())
+    }
+
+    /// Whether a decorator may hand it to a registry or a framework.
+    pub fn is_registered(&self) -> bool {
+        let is_plain =
+            |clause: &Clause| (self.source.grammar.is_plain_decorator)(&self.source.text.get(clause.head.clone()));
+        !self.decorators().all(is_plain)
     }
 
     pub fn decorators(&self) -> impl Iterator<Item = &Clause<'s>> {
@@ -217,7 +230,7 @@ impl<'s> Builder<'s> {
         self.inert.extend(inert.map(|why| (span.clone(), why)));
         let (kind, name) = self.kind_and_name(node, outer);
         let hash = hash_of(clauses.done.iter().map(Clause::hash).collect::<Vec<_>>());
-        Statement { node, span, kind, name, clauses: clauses.done, hash, inert }
+        Statement { source, node, span, kind, name, clauses: clauses.done, hash, inert }
     }
 
     fn inert_node(&self, node: Node) -> Option<Inert> {

@@ -1,7 +1,9 @@
 //! Python.
 
 use super::grammar::BRACES;
-use super::{Grammar, Import, Inert, Node, Rewrite, Slot, Source, ancestors, named_children, words};
+use super::{
+    Grammar, Import, Inert, Node, Rewrite, Slot, Source, Strength, TestHead, ancestors, named_children, words,
+};
 
 pub const PYTHON: Grammar = Grammar {
     extensions: &["py", "pyw"],
@@ -38,15 +40,18 @@ pub const PYTHON: Grammar = Grammar {
     inert,
     essence,
     is_directive,
+    is_plain_decorator,
     string_value,
     imports,
     altered,
+    test,
+    assertion,
     ..BRACES
 };
 
 /// Decorators that neither read annotations nor depend on the order of definitions.
 const PLAIN_DECORATORS: &str = "property staticmethod classmethod abstractmethod setter getter deleter cached_property cache \
-    lru_cache wraps contextmanager asynccontextmanager final override total_ordering deprecated runtime_checkable";
+    lru_cache wraps contextmanager asynccontextmanager final override total_ordering deprecated runtime_checkable dataclass";
 /// Libraries and calls that read annotations at run time.
 const ANNOTATION_READERS: [&str; 9] = [
     "pydantic",
@@ -70,7 +75,7 @@ fn inert(source: &Source, node: Node) -> Option<Inert> {
         "future_import_statement" => {
             (source.field(node, "name") == "annotations" && !reads_annotations(source)).then_some(Inert::Types)
         }
-        "decorator" => matches!(decorator_name(source, node).as_str(), "final" | "override").then_some(Inert::Types),
+        "decorator" => matches!(decorator_name(&source.of(node)), "final" | "override").then_some(Inert::Types),
         "decorated_definition" => {
             decorators(source, node).iter().any(|name| name == "overload").then_some(Inert::Types)
         }
@@ -138,7 +143,7 @@ fn docstring_is_read(source: &Source, string: Node) -> bool {
 }
 
 fn annotation_is_erased(source: &Source, annotation: Node) -> bool {
-    let Some(parent) = annotation.parent().filter(|it| it.kind().contains("parameter") || it.kind() != "type") else {
+    let Some(parent) = annotation.parent() else {
         return false;
     };
     if !matches!(parent.kind(), "assignment" | "function_definition" | "typed_parameter" | "typed_default_parameter") {
@@ -164,9 +169,10 @@ fn annotation_is_erased(source: &Source, annotation: Node) -> bool {
         format!("{name}.__annotations__"),
         format!("Depends({name}"),
     ];
-    let is_plain = |decorator: &String| PLAIN_DECORATORS.split_whitespace().any(|plain| plain == decorator);
     let decorators = function.parent().map(|outer| decorators(source, outer)).unwrap_or_default();
-    decorators.iter().all(is_plain) && !text.contains("Annotated") && !is_inspected.iter().any(|it| source.mentions(it))
+    decorators.iter().all(|it| is_plain_decorator(it))
+        && !text.contains("Annotated")
+        && !is_inspected.iter().any(|it| source.mentions(it))
 }
 
 /// The class whose own body holds this node.
@@ -191,13 +197,16 @@ fn decorators(source: &Source, definition: Node) -> Vec<String> {
     named_children(definition)
         .into_iter()
         .filter(|it| it.kind() == "decorator")
-        .map(|it| decorator_name(source, it))
+        .map(|it| decorator_name(&source.of(it)).to_owned())
         .collect()
 }
 
-fn decorator_name(source: &Source, decorator: Node) -> String {
-    let text = source.of(decorator);
-    words(text.split(['(', '#']).next().unwrap_or_default()).next_back().unwrap_or_default().to_owned()
+fn decorator_name(text: &str) -> &str {
+    words(text.split(['(', '#']).next().unwrap_or_default()).next_back().unwrap_or_default()
+}
+
+fn is_plain_decorator(text: &str) -> bool {
+    PLAIN_DECORATORS.split_whitespace().any(|plain| plain == decorator_name(text))
 }
 
 fn essence<'s>(source: &Source, node: Node<'s>) -> Option<Node<'s>> {
@@ -285,4 +294,36 @@ fn altered(_: &Source, _: Node, _: Slot) -> Vec<Rewrite> {
             shown_as: Some(name),
         })
         .into()
+}
+
+fn test(source: &Source, node: Node) -> Option<TestHead> {
+    let is_group = node.kind() == "class_definition";
+    let name =
+        source.field(Some(node).filter(|it| is_group || it.kind() == "function_definition")?, "name").into_owned();
+    let decorators = node.parent().map(|outer| decorators(source, outer)).unwrap_or_default();
+    let first = named_children(node.child_by_field_name("body")?).into_iter().map(|it| source.of(it));
+    let skips_itself = first
+        .take(2)
+        .any(|it| ["pytest.skip(", "self.skipTest(", "pytest.xfail("].iter().any(|call| it.starts_with(call)));
+    let marker = decorators
+        .iter()
+        .find(|it| matches!(it.as_str(), "skip" | "skipif" | "skipIf" | "skipUnless" | "xfail" | "expectedFailure"));
+    let marker = marker.cloned().or(skips_itself.then(|| "skip".to_owned()));
+    (is_group || name.starts_with("test") && !decorators.iter().any(|it| it == "fixture")).then_some(TestHead {
+        name,
+        is_group,
+        marker,
+    })
+}
+
+fn assertion(source: &Source, node: Node) -> Option<Strength> {
+    match node.kind() {
+        "assert_statement" => Some(Strength::of_condition(&source.of(node.named_child(0)?))),
+        "call" => match words(&source.callee(node)).next_back()? {
+            "assertTrue" | "assert_" => Some(Strength::of_condition(&source.field(node, "arguments"))),
+            "raises" | "warns" | "fail" | "deprecated_call" => Some(Strength::Exact),
+            name => name.starts_with("assert").then(|| Strength::of_matcher(name)),
+        },
+        _ => None,
+    }
 }

@@ -1,7 +1,7 @@
 //! Rust.
 
 use super::grammar::BRACES;
-use super::{Grammar, Import, Inert, Node, Rewrite, Slot, Source, named_children, platform, words};
+use super::{Grammar, Import, Inert, Node, Rewrite, Slot, Source, Strength, TestHead, named_children, platform, words};
 
 pub const RUST: Grammar = Grammar {
     extensions: &["rs"],
@@ -51,8 +51,11 @@ pub const RUST: Grammar = Grammar {
     parameter_lists: &["parameters", "closure_parameters"],
     members: &[("scoped_identifier", "name"), ("scoped_type_identifier", "name")],
     inert,
+    is_plain_decorator: |text| text.starts_with("#[derive") || text.starts_with("#[cfg"),
     imports,
     altered,
+    test,
+    assertion,
     ..BRACES
 };
 
@@ -140,4 +143,33 @@ fn other_value(declared: &str) -> Option<&'static str> {
         "Ordering" => "if v.is_eq() { 0.cmp(&1) } else { v.reverse() }",
         _ => return None,
     })
+}
+
+fn test(source: &Source, node: Node) -> Option<TestHead> {
+    let function = Some(node).filter(|it| it.kind() == "function_item")?;
+    let above = std::iter::successors(function.prev_named_sibling(), Node::prev_named_sibling)
+        .take_while(|it| it.kind() == "attribute_item" || it.is_extra());
+    let attributes: Vec<_> = above.filter(|it| !it.is_extra()).map(|it| source.of(it)).collect();
+    let has = |name: &str| {
+        attributes.iter().any(|it| words(it.split(['(', '=']).next().unwrap_or_default()).next_back() == Some(name))
+    };
+    let marker = has("ignore").then(|| "ignore".to_owned());
+    (has("test") || has("rstest")).then(|| TestHead {
+        name: source.field(function, "name").into_owned(),
+        is_group: false,
+        marker,
+    })
+}
+
+fn assertion(source: &Source, node: Node) -> Option<Strength> {
+    if node.kind() == "function_item" {
+        return node.prev_named_sibling().filter(|it| source.of(*it).contains("should_panic")).map(|_| Strength::Exact);
+    }
+    let callee = source.callee(Some(node).filter(|it| source.grammar.calls.contains(&it.kind()))?);
+    match words(&callee).next_back()? {
+        "assert" => Some(Strength::of_condition(&source.of(node))),
+        "assert_ne" => Some(Strength::Partial),
+        "panic" | "unwrap_err" | "expect_err" => Some(Strength::Exact),
+        name => name.contains("assert").then_some(Strength::Exact),
+    }
 }

@@ -1,0 +1,296 @@
+//! Turns pieces into `Change`s: their lines, their breaks, and where tests can be seen to reach them.
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use super::parts::{self, Part};
+use super::piece::{Piece, Region, Scope, names_in};
+use super::{Change, Plan, Tie, line_beside, place, shown};
+use crate::edit::{self, Edit};
+use crate::mutant::{Head, Mutator};
+use crate::report::Side;
+use crate::syntax::{Kind, Role, Site, Statement, words};
+
+pub fn changes(pieces: &[Piece]) -> Vec<Change> {
+    let per_piece: Vec<Vec<Change>> = (0..pieces.len()).map(|index| of_piece(pieces, index)).collect();
+    let first_change: Vec<usize> =
+        per_piece.iter().scan(0, |next, changes| Some(std::mem::replace(next, *next + changes.len()))).collect();
+    let mut all: Vec<Change> = per_piece.into_iter().flatten().collect();
+    for (piece, &first) in pieces.iter().zip(&first_change) {
+        all[first].ties =
+            piece.ties.iter().map(|(name, other)| Tie { name: name.clone(), change: first_change[*other] }).collect();
+    }
+    all
+}
+
+/// Never empty.
+fn of_piece(pieces: &[Piece], index: usize) -> Vec<Change> {
+    let piece = &pieces[index];
+    let whole = whole_change(piece, closed_undo(pieces, index));
+    if piece.settled.is_some() || piece.new.is_absent() {
+        return vec![whole];
+    }
+    let is_definition = piece.is_new_definition() && piece.absorbed.is_empty();
+    let is_constant =
+        piece.old.is_absent() && piece.absorbed.is_empty() && is_new_constant(piece) && !whole.breaks.is_empty();
+    if is_constant {
+        return vec![Change { plan: Plan::Break, ..whole }];
+    }
+    let old_regions = piece.absorbed.iter().chain([&piece.old]);
+    let known: HashSet<u64> = old_regions.flat_map(|old| &old.heads).map(|head| head.clause.head_hash).collect();
+    let is_new = |part: &Part| match part.actions().count() {
+        0 => part.heads.iter().any(|head| !known.contains(&head.clause.head_hash)),
+        _ => part.actions().any(|head| !known.contains(&head.clause.head_hash)),
+    };
+    let parts: Vec<_> = parts::parts(&piece.new.heads).into_iter().filter(is_new).collect();
+    if parts.is_empty() || !is_definition && parts.iter().filter(|part| !only_declares(piece, part)).count() < 2 {
+        return vec![whole];
+    }
+    let mut changes: Vec<_> = parts.iter().map(|part| of_part(pieces, piece, part)).collect();
+    let carrier = parts.iter().position(|part| !only_declares(piece, part)).filter(|_| !is_definition);
+    if let Some(index) = carrier {
+        let part = changes.remove(index);
+        let plan =
+            if parts[index].branch().is_some() && part.plan == Plan::Break { Plan::UndoAndBreak } else { Plan::Undo };
+        let removed = whole.diff.iter().filter(|line| line.side == Side::Removed).cloned();
+        let diff = removed.chain(part.diff).collect();
+        changes.insert(
+            0,
+            Change {
+                plan,
+                place: part.place,
+                diff,
+                breaks: part.breaks,
+                arm: parts[index].branch().and(part.sites.first().cloned()),
+                ..whole
+            },
+        );
+    } else if is_definition && changes.iter().all(|change| !change.plan.needs_tests()) && overrides(piece) {
+        return vec![whole];
+    }
+    changes
+}
+
+/// Its own undo, with those of its companions and the names that they all need back.
+fn closed_undo(pieces: &[Piece], index: usize) -> Vec<Edit> {
+    let mut members = vec![index];
+    let mut next = 0;
+    while let Some(&member) = members.get(next) {
+        members.extend(pieces[member].companions.iter().filter(|it| !members.contains(it)).collect::<Vec<_>>());
+        next += 1;
+    }
+    edit::combined(
+        members.iter().flat_map(|&member| pieces[member].undo.iter().chain(&pieces[member].restorations).cloned()),
+    )
+}
+
+fn whole_change(piece: &Piece, undo: Vec<Edit>) -> Change {
+    let scope = &piece.new.scope;
+    let (file, text) = (scope.file.diff, &scope.source.text);
+    let deleted_before = piece.new.is_absent().then(|| deletion_line(piece));
+    let lines = deleted_before.map_or_else(|| changed_lines(&piece.new, false), |before| line_beside(file, before));
+    let old_regions = piece.absorbed.iter().chain([&piece.old]).filter(|old| !old.is_absent());
+    let mut diff: Vec<_> =
+        old_regions.flat_map(|old| shown(&old.scope.file.diff.old, changed_lines(old, true), Side::Removed)).collect();
+    diff.extend(shown(text, lines.clone(), Side::Added).into_iter().filter(|_| deleted_before.is_none()));
+    let change = Change { place: place(&file.path, lines.clone()), deleted_before, diff, undo, ..Change::default() };
+    if let Some(plan) = piece.settled.clone() {
+        return Change { plan, ..change };
+    }
+    let mutator = Mutator { path: &file.path, source: scope.source };
+    let first = piece.new.heads.first();
+    let in_signature = first.filter(|head| {
+        head.statement.kind == Kind::Function && piece.new.statements.is_empty() && piece.new.heads.len() == 1
+    });
+    let function = in_signature.map(|head| head.statement).or(piece.signature_of).or(scope.inner_function());
+    let mut breaks = mutator.breaks(&piece.new.heads);
+    breaks
+        .retain(|mutant| piece.new.heads.len() > 1 || mutant.lines.start < lines.end && lines.start < mutant.lines.end);
+    let arm = first.filter(|_| piece.new.heads.len() > 1).and_then(|head| head.clause.body.as_ref()?.live().next());
+    let is_import_or_signature = piece.is_imports() || piece.signature_of.is_some() && !piece.ties.is_empty();
+    Change {
+        breaks,
+        result_breaks: function.map(|function| mutator.result_breaks(function)).unwrap_or_default(),
+        sites: sites(piece),
+        arm: arm.and_then(|statement| site(scope, statement).pop()),
+        outlives: scope.function.is_none() && piece.signature_of.is_none() || is_memoised(scope),
+        declares: is_import_or_signature.then(|| "the code that uses it cannot run without it".to_owned()),
+        version_guarded: is_version_guarded(scope, &piece.new.heads),
+        ..change
+    }
+}
+
+fn of_part(pieces: &[Piece], piece: &Piece, part: &Part) -> Change {
+    let scope = &piece.new.scope;
+    let (path, text) = (scope.path(), &scope.source.text);
+    let lines = part.lines(text);
+    let mutator = Mutator { path, source: scope.source };
+    let breaks = mutator.breaks(&part.heads);
+    let last = part.heads[part.heads.len() - 1];
+    let on_load = last.function.is_none() && last.statement.kind != Kind::Function;
+    let bound = names_in(scope.source, part.actions().flat_map(|head| &head.clause.tokens), &[Role::Binding]);
+    let is_used = |name: &String| {
+        let outside = |other: &Piece| {
+            other.new.tokens().any(|it| {
+                !(std::ptr::eq(other, piece) && lines.contains(&text.line_at(it.span.start)))
+                    && other.new.scope.source.text.get(it.span.clone()) == *name
+            })
+        };
+        name.starts_with("__") || pieces.iter().any(outside)
+    };
+    let is_abstract = part.branch().is_none()
+        && part.actions().all(|head| text.get(head.clause.head.clone()).starts_with("raise NotImplementedError"));
+    let plan = match () {
+        () if breaks.is_empty() || is_abstract && piece.is_new_definition() => {
+            Plan::Needed("a declaration, with nothing in it to break".to_owned())
+        }
+        () if on_load && only_declares(piece, part) && bound.iter().any(is_used) => {
+            Plan::Needed("other new code uses it".to_owned())
+        }
+        () => Plan::Break,
+    };
+    let starts = part
+        .actions()
+        .map(|head| head.statement)
+        .chain(last.clause.body.iter().flat_map(|body| body.statements.iter().find(|it| !it.node.is_extra())));
+    let functions = piece
+        .new
+        .heads
+        .iter()
+        .map(|head| head.statement)
+        .filter(|it| it.kind == Kind::Function && it.span.contains(&last.clause.head.start));
+    let mut functions: Vec<_> = functions.collect();
+    functions.dedup_by_key(|function| function.span.start);
+    Change {
+        place: place(path, lines.clone()),
+        diff: shown(text, lines.clone(), Side::Added),
+        plan,
+        breaks,
+        sites: starts.take(1).flat_map(|statement| site(scope, statement)).collect(),
+        outlives: on_load || is_memoised(scope) || functions.iter().any(|function| memoises(scope, function)),
+        declares: (only_declares(piece, part) && bound.iter().any(is_used))
+            .then(|| "the code after it uses it".to_owned()),
+        result_breaks: functions
+            .last()
+            .filter(|_| part.actions().count() == 0)
+            .map(|it| mutator.result_breaks(it))
+            .unwrap_or_default(),
+        version_guarded: is_version_guarded(scope, &part.heads),
+        definition: functions.first().and_then(|function| function.name.clone()),
+        ..Change::default()
+    }
+}
+
+/// Whether a part only gives first values to plain variables, outside any branch.
+fn only_declares(piece: &Piece, part: &Part) -> bool {
+    let is_first_binding = |head: &Head| {
+        let source = piece.new.scope.source;
+        let bound = names_in(source, &head.clause.tokens, &[Role::Binding]);
+        let earlier = piece
+            .new
+            .heads
+            .iter()
+            .filter(|it| it.function == head.function && it.clause.head.start < head.clause.head.start);
+        !bound.is_empty()
+            && bound.is_disjoint(&names_in(source, earlier.flat_map(|it| &it.clause.tokens), &[Role::Binding]))
+    };
+    let declares = |head: &Head| {
+        matches!(head.statement.kind, Kind::Import(_))
+            || head.statement.kind == Kind::Declaration && is_first_binding(head)
+    };
+    part.branch().is_none() && part.actions().all(declares)
+}
+
+fn is_new_constant(piece: &Piece) -> bool {
+    let name = piece.new.only_statement().filter(|it| it.kind == Kind::Declaration).and_then(|it| it.name.as_ref());
+    let was_bound = |name: &String| piece.old.scope.body.all().iter().any(|it| it.name.as_ref() == Some(name));
+    piece.new.scope.around.is_empty() && name.is_some_and(|name| words(name).eq([name.as_str()]) && !was_bound(name))
+}
+
+/// An empty method in an old class can still switch off the one it inherits.
+fn overrides(piece: &Piece) -> bool {
+    let is_empty = piece.new.heads.iter().all(|head| !head.is_simple() && !head.clause.is_decorator);
+    let class = piece.new.scope.around.last().filter(|it| it.kind == Kind::Container);
+    is_empty
+        && class.is_some_and(|class| {
+            class.clauses.last().is_some_and(|it| {
+                it.tokens.iter().any(|token| token.role == Role::Variable && token.span.start > it.tokens[1].span.end)
+            })
+        })
+}
+
+/// The lines of a region that the line diff shows as changed, or else all of them.
+fn changed_lines(region: &Region, in_base: bool) -> Range<u32> {
+    let lines = region.scope.source.text.lines_of(&region.span);
+    let hunks = region.scope.file.diff.hunks.iter().map(|hunk| if in_base { &hunk.old } else { &hunk.new });
+    let inside: Vec<_> = hunks.map(|hunk| hunk.start.max(lines.start)..hunk.end.min(lines.end)).collect();
+    let (touched, emptied): (Vec<_>, Vec<_>) =
+        inside.iter().filter(|it| it.start <= it.end).partition(|it| !it.is_empty());
+    match (
+        touched.first().zip(touched.last()),
+        emptied.iter().find(|it| lines.start < it.start && it.start < lines.end),
+    ) {
+        (Some((first, last)), _) => first.start..last.end,
+        (None, Some(gap)) => gap.start..gap.start + 1,
+        (None, None) => lines,
+    }
+}
+
+/// The head's line before which the removed text stood.
+fn deletion_line(piece: &Piece) -> u32 {
+    let (old, new) = (&piece.old, &piece.new);
+    let line = old.scope.source.text.line_at(old.span.start);
+    let hunk = old
+        .scope
+        .file
+        .diff
+        .hunks
+        .iter()
+        .find(|hunk| hunk.old.contains(&line) && std::ptr::eq(old.scope.file, new.scope.file));
+    let text = &new.scope.source.text;
+    let restored_at = text.line_at(new.span.start) + u32::from(!text.opens_line(new.span.start));
+    hunk.map_or(restored_at, |hunk| restored_at.clamp(hunk.new.start, hunk.new.end))
+}
+
+fn site(scope: &Scope, statement: &Statement) -> Vec<Site> {
+    Site::reaching(scope.path(), &scope.file.new, statement.span.start)
+}
+
+/// For a deletion, the statement after it, or else the one before it.
+fn sites(piece: &Piece) -> Vec<Site> {
+    let (scope, at) = (&piece.new.scope, piece.new.span.start);
+    let own =
+        scope.body.live().find(|it| at < it.span.end).or(scope.body.statements.iter().rfind(|it| !it.node.is_extra()));
+    own.or(scope.around.last().copied()).map(|statement| site(scope, statement)).unwrap_or_default()
+}
+
+fn is_memoised(scope: &Scope) -> bool {
+    scope.outer_function().is_some_and(|function| memoises(scope, function))
+}
+
+/// Whether a function, or one in its file that calls it, may keep a result for later calls.
+fn memoises(scope: &Scope, function: &Statement) -> bool {
+    let keeps_results = |statement: &Statement| {
+        let text = scope.source.text.get(statement.span.clone()).to_lowercase();
+        ["cache", "memo", "lazy", "singleton", "global ", "once", "registry"].iter().any(|sign| text.contains(sign))
+    };
+    let name = function.name.as_deref().and_then(|name| words(name).next_back());
+    let calls_it =
+        |caller: &Statement| words(&scope.source.text.get(caller.span.clone())).any(|word| Some(word) == name);
+    let functions = scope.file.new.body.all().into_iter().filter(|it| it.kind == Kind::Function);
+    keeps_results(function)
+        || functions.filter(|it| it.decorators().next().is_some()).any(|it| calls_it(it) && keeps_results(it))
+}
+
+fn is_version_guarded(scope: &Scope, heads: &[Head]) -> bool {
+    let statements = scope.around.iter().copied().chain(heads.iter().map(|head| head.statement));
+    let conditionals = statements.filter(|it| scope.source.grammar.conditionals.contains(&it.node.kind()));
+    conditionals.flat_map(|it| &it.clauses).any(|clause| {
+        let head = scope.source.text.get(clause.head.clone());
+        let is_flag = |word: &str| {
+            word.strip_prefix("PY")
+                .is_some_and(|rest| rest == "PY" || rest.trim_start_matches('_').starts_with(['2', '3']))
+        };
+        head.contains("sys.version_info") || head.contains("sys.implementation") || words(&head).any(is_flag)
+    })
+}

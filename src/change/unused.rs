@@ -1,0 +1,83 @@
+//! Changes of imports, and removals of definitions, that no test could notice because nothing names them.
+
+use super::Mentions;
+use super::names::{Inventories, Traffic, import_changes, short_name};
+use super::piece::Piece;
+use crate::syntax::{Import, Inert, Kind, Source, descendants, words};
+
+/// Why the piece is exempt, if it is.
+pub fn reason(piece: &Piece, traffic: &Traffic, inventories: Inventories, mentions: Mentions) -> Option<&'static str> {
+    if piece.is_imports() {
+        return of_imports(piece, inventories);
+    }
+    let is_removal = piece.new.is_absent() && piece.old.scope.function.is_none() && traffic.only_declares;
+    (is_removal && is_dead(piece, inventories, mentions)?).then_some("a definition that nothing names")
+}
+
+fn of_imports(piece: &Piece, (was, is): Inventories) -> Option<&'static str> {
+    let (arrived, left) = import_changes(piece, (was, is));
+    let (old, new) = (piece.old.scope.source, piece.new.scope.source);
+    let named_again =
+        |source: &Source, import: &Import| words(&source.text.all()).filter(|word| *word == import.name).count() > 1;
+    let is_public = |import: &Import| {
+        import.is_export()
+            || import.statement.starts_with("export")
+            || old.text.get(piece.old.span.clone()).starts_with("pub ")
+    };
+    // A module of the project that was imported and never named is there for what loading it does.
+    let is_for_effect = |import: &Import| {
+        let is_own = import.statement.starts_with("from . ")
+            || import.statement.starts_with("import ") && import.statement.contains('.');
+        import.name == "*" && !old.grammar.tail_values || is_own && old.grammar.indented && !named_again(old, import)
+    };
+    let is_unused = |import: &&Import| {
+        !is_public(import)
+            && !is_for_effect(import)
+            && (!is.used.contains(&import.name) || is.bound.contains(&import.name))
+    };
+    let is_for_types = |import: &&Import| {
+        let may_export = import.is_export() || piece.new.scope.path().ends_with("__init__.py");
+        let is_typing = import.statement.starts_with("from typing") || import.statement.starts_with("import typing");
+        !is.used.contains(&import.name)
+            && (is_typing || !may_export && !new.grammar.compiled && named_again(new, import))
+    };
+    match () {
+        () if arrived.is_empty() && left.is_empty() => Some("imports reordered"),
+        () if !left.iter().all(is_unused) => None,
+        () if arrived.is_empty() => Some("an import that nothing names"),
+        () => arrived.iter().all(is_for_types).then(|| Inert::Types.reason()),
+    }
+}
+
+fn is_dead(piece: &Piece, (_, is): Inventories, mentions: Mentions) -> Option<bool> {
+    let (removed, scope) = (piece.old.only_statement()?, &piece.old.scope);
+    let (grammar, name) = (removed.source.grammar, short_name(removed));
+    let is_hook =
+        name.starts_with("__") || matches!(name.as_str(), "" | "init" | "main") || removed.node.kind() == "impl_item";
+    // A method may be called by a base class or a trait, without its name in this project.
+    let is_standalone = |class: &&crate::syntax::Statement| {
+        class.node.child_by_field_name("superclasses").is_none() && class.node.child_by_field_name("trait").is_none()
+    };
+    let is_private = name.starts_with('_') || grammar.tail_values;
+    let is_top_level = scope.around.is_empty() || is_private && scope.around.iter().all(is_standalone);
+    let is_constant = name.starts_with('_') || name == name.to_uppercase() || name.contains("log");
+    let calls = removed.kind == Kind::Declaration
+        && !is_constant
+        && descendants(removed.node).any(|it| grammar.calls.contains(&it.kind()));
+    let is_import = removed.text().contains("require(");
+    let path = scope.path();
+    let module = words(path.trim_end_matches("/__init__.py").rsplit('/').next()?).next()?;
+    let is_named_elsewhere = || match () {
+        () if is_import => false,
+        () if grammar.compiled || !scope.around.is_empty() => mentions(path, &[&name]),
+        () => mentions(path, &[&name, module]),
+    };
+    Some(
+        is_top_level
+            && !is_hook
+            && !removed.is_registered()
+            && (!calls || is_import)
+            && !is.used.contains(&name)
+            && !is_named_elsewhere(),
+    )
+}

@@ -1,0 +1,188 @@
+//! Lost guards: code that the old versions of changed tests pinned, and that today's suite does not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::session::{Session, Subjects};
+use crate::change::{FileRole, Waivers, place};
+use crate::judge::{Evidence, Guard, together};
+use crate::mutant::{self, Placed};
+use crate::repo::{FileDiff, Repo};
+use crate::report::{self, Finding, Report, Verdict};
+use crate::rule::Rule;
+use crate::runner::{Project, Written};
+use crate::suite::TestFile;
+use crate::syntax::{self, Source, words};
+use crate::text::Text;
+
+/// Probes go into at most this many files, those that the old tests name first.
+const MAX_FILES: usize = 400;
+const MAX_BREAKS: usize = 200;
+
+pub struct LostGuards {
+    changed: Vec<Written>,
+    /// Every break of the code that the pull request did not touch.
+    breaks: Vec<Placed>,
+    files: BTreeMap<String, FileDiff>,
+    is_whole: bool,
+    /// The old tests that ran and were compared with today's, to the end.
+    cleared: BTreeSet<String>,
+}
+
+impl LostGuards {
+    /// `None` when tests were only added.
+    pub fn new(
+        project: &Project,
+        production: &[&FileDiff],
+        tests: &[TestFile],
+        subjects: &mut Subjects,
+    ) -> Option<Self> {
+        let changed: Vec<_> = tests.iter().filter_map(|file| file.changed(tests)).collect();
+        let old_files: Vec<_> =
+            tests.iter().filter(|file| changed.iter().any(|it| it.path == file.diff.path)).collect();
+        let texts: Vec<_> = old_files.iter().map(|file| file.diff.old.all()).collect();
+        let named: BTreeSet<_> = texts.iter().flat_map(|text| words(text)).collect();
+        let family = |path: &str| syntax::grammar_for(path).map(|grammar| grammar.crash_statement);
+        let is_candidate = |path: &&String| {
+            old_files.iter().any(|it| family(&it.diff.path) == family(path))
+                && project.roles.of_path(path) == FileRole::Production
+        };
+        let mut paths: Vec<_> = project.files.iter().filter(is_candidate).collect();
+        paths.sort_by_key(|path| words(path).filter(|word| !named.contains(word)).count());
+        let is_whole = paths.len() <= MAX_FILES;
+
+        let (mut breaks, mut files) = (Vec::new(), BTreeMap::new());
+        for path in paths.into_iter().take(MAX_FILES) {
+            let unchanged = || {
+                std::fs::read(project.checkout.join(path))
+                    .ok()
+                    .map(Text::new)
+                    .map(|text| FileDiff::between(path, Some(text.clone()), Some(text)))
+            };
+            let Some(file) =
+                production.iter().find(|file| file.path == *path).map(|file| (*file).clone()).or_else(unchanged)
+            else {
+                continue;
+            };
+            let source = Source::parse(path, file.new.clone());
+            let is_old = |line: u32| !file.hunks.iter().any(|hunk| hunk.new.contains(&line));
+            breaks.extend(source.iter().flat_map(|source| mutant::survey(path, source, is_old)));
+            subjects.add_file(&file);
+            files.insert(path.clone(), file);
+        }
+        if breaks.is_empty() {
+            return None;
+        }
+        subjects.sites.extend(breaks.iter().flat_map(|placed| placed.sites.clone()));
+        for file in tests {
+            subjects.add_file(file.diff);
+            subjects.old_tests.extend(file.undo());
+        }
+        Some(Self { changed, breaks, files, is_whole, cleared: BTreeSet::new() })
+    }
+
+    pub fn judge(
+        &mut self,
+        session: &mut Session,
+        repo: &Repo,
+        waivers: &Waivers,
+        tests: &[TestFile],
+        report: &mut Report,
+    ) -> Result<()> {
+        let old_tests: Vec<_> =
+            tests.iter().map(|file| (&file.diff.path, crate::memory::id_of_bytes(file.diff.old.bytes()))).collect();
+        let all = session
+            .question(&(&self.changed, old_tests), self.breaks.iter().flat_map(|placed| &placed.mutant.edits))
+            .id;
+        // Code that few of today's tests reach is where a guard is most likely to have gone.
+        let reached = |evidence: &Evidence| {
+            let old = together(self.breaks.iter().map(|placed| evidence.old_tests_of(placed, &self.changed)).take(1))?;
+            let mut reached = Vec::new();
+            let mut ran: BTreeSet<String> = old.into_iter().flatten().map(|test| test.to_string()).collect();
+            for (index, placed) in self.breaks.iter().enumerate() {
+                let tests = evidence.old_tests_of(placed, &self.changed)?;
+                reached.extend(
+                    (!tests.is_empty())
+                        .then(|| {
+                            evidence.tests_of(placed).map(|now| (now.len(), placed.mutant.operator.interest(), index))
+                        })
+                        .transpose()?,
+                );
+                ran.extend(tests.iter().map(ToString::to_string));
+            }
+            reached.sort_unstable();
+            Ok((reached.into_iter().map(|(.., index)| index).collect::<Vec<_>>(), ran))
+        };
+        let Some((reached, ran)) = session.answer_one(&all, reached)? else {
+            report.notes.push("The budget ran out before the old tests were compared with the new ones.".to_owned());
+            return Ok(());
+        };
+        let chosen: Vec<_> = reached.iter().take(MAX_BREAKS).map(|&index| &self.breaks[index]).collect();
+        let questions: Vec<_> = chosen.iter().map(|placed| session.question(&all, &placed.mutant.edits)).collect();
+        let mut replies = Vec::new();
+        session.answer(
+            &questions,
+            |index, evidence| evidence.guard(chosen[index], &self.changed),
+            |_| true,
+            &mut replies,
+        )?;
+
+        let left = reached.len() - replies.iter().flatten().count();
+        if left > 0 || !self.is_whole {
+            report.notes.push(format!("The changed tests reach more code than was broken to compare them with the old ones: {left} breaks were not run."));
+        } else {
+            self.cleared = ran;
+        }
+        let mut lost: Vec<_> = chosen
+            .iter()
+            .zip(&replies)
+            .filter_map(
+                |(placed, reply)| if let Some((Guard::Lost(test), _)) = reply { Some((*placed, test)) } else { None },
+            )
+            .collect();
+        lost.sort_by_key(|(placed, test)| (*test, placed.mutant.operator.interest()));
+        for same_test in lost.chunk_by(|a, b| a.1 == b.1) {
+            let (placed, test) = same_test[0];
+            self.cleared.remove(test);
+            let own = place(&placed.path, placed.mutant.lines.start..placed.mutant.lines.start + 1);
+            let in_tests = tests
+                .iter()
+                .filter(|file| self.changed.iter().any(|it| it.path == file.diff.path && is_among(test, it)))
+                .find_map(|file| {
+                    let waivers = waivers.of_file(repo, file.diff);
+                    file.diff.hunks.iter().find_map(|hunk| {
+                        waivers.declared(
+                            &place(&file.diff.path, hunk.new.clone()),
+                            hunk.new.is_empty().then_some(hunk.new.start),
+                        )
+                    })
+                });
+            match in_tests.or_else(|| waivers.of_file(repo, &self.files[&placed.path]).declared(&own, None)) {
+                Some(reason) => report.changes.push(report::Change { place: own, verdict: Verdict::Waived, witness: None, reason: Some(format!("a lost guard, {reason}")), tried: None, reused: false, commit: None }),
+                None => report.findings.push(Finding {
+                    tried: same_test.iter().take(2).map(|(placed, _)| placed.mutant.shown.clone()).collect(),
+                    advice: vec![
+                        "Bring the old assertion back, or pin the same behaviour in another test.".to_owned(),
+                        format!("If it need no longer be pinned, say so in any commit message: `Wouldfail-Skip: {}:{} <reason>`", own.path, own.start_line),
+                    ],
+                    ..Finding::new(Rule::GuardLost, own, format!("`{test}`, as it was, fails with {}. Today's suite passes.", placed.mutant.shown.description))
+                }),
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the old test of this name was shown to have lost nothing.
+    pub fn has_cleared(&self, name: &str) -> bool {
+        self.cleared.iter().any(|test| names_test(test, name))
+    }
+}
+
+fn is_among(test: &str, written: &Written) -> bool {
+    written.names.iter().any(|name| names_test(test, name))
+}
+
+fn names_test(id: &str, name: &str) -> bool {
+    id.match_indices(name).any(|(at, _)| !id[at + name.len()..].starts_with(|c: char| c.is_alphanumeric() || c == '_'))
+}

@@ -1,0 +1,100 @@
+//! Runs mutants, and reports at most one survivor for each line.
+
+use anyhow::Result;
+
+use super::findings::MAX_TESTS_SHOWN;
+use super::session::{Reply, Session};
+use super::verdicts::Docket;
+use crate::change::{Plan, place};
+use crate::judge::Fate;
+use crate::mutant::{self, Placed};
+use crate::repo::FileDiff;
+use crate::report::{Finding, MutantCounts};
+use crate::rule::Rule;
+use crate::syntax::Source;
+
+/// The mutants on the changed lines of this run's changes, exempt ones aside.
+pub fn changed_mutants(files: &[&FileDiff], docket: &Docket) -> Vec<Placed> {
+    let of_file = |file: &&FileDiff| {
+        let changes: Vec<_> = docket
+            .listed()
+            .map(|(change, _)| change)
+            .filter(|it| it.place.path == file.path && !matches!(it.plan, Plan::Exempt(_)))
+            .collect();
+        let is_changed = |line: u32| {
+            changes.iter().any(|it| it.lines().contains(&line) && it.deleted_before.is_none())
+                && file.hunks.iter().any(|it| it.new.contains(&line))
+        };
+        let source = Source::parse(&file.path, file.new.clone()).filter(|_| !changes.is_empty())?;
+        Some(mutant::survey(&file.path, &source, is_changed))
+    };
+    files.iter().filter_map(of_file).flatten().collect()
+}
+
+pub fn judge_mutants(session: &mut Session, mutants: &[Placed]) -> Result<Vec<Option<Fate>>> {
+    let questions: Vec<_> = mutants.iter().map(|placed| session.question(&"mutant", &placed.mutant.edits)).collect();
+    let mut replies: Vec<Reply<Fate>> = Vec::new();
+    session.answer(
+        &questions,
+        |index, evidence| evidence.fate(&mutants[index]),
+        |fate| *fate != Fate::Caught,
+        &mut replies,
+    )?;
+    Ok(replies.into_iter().map(|reply| reply.map(|(fate, _)| fate)).collect())
+}
+
+/// A mutant that no test reaches is not counted: coverage already says that of its line.
+pub fn tally<'f>(fates: impl IntoIterator<Item = Option<&'f Fate>>) -> MutantCounts {
+    let mut counts = MutantCounts::default();
+    for fate in fates {
+        match fate {
+            Some(Fate::Caught) => counts.caught += 1,
+            Some(Fate::Survived(_)) => counts.survived += 1,
+            Some(Fate::Crashed) => counts.crashed += 1,
+            Some(Fate::Unbuilt) => counts.unbuilt += 1,
+            Some(Fate::Unreached) => {}
+            None => counts.not_run += 1,
+        }
+    }
+    counts
+}
+
+/// The most telling first.
+pub fn report_survivors(mutants: &[Placed], fates: &[Option<Fate>]) -> Vec<Finding> {
+    let mut survivors: Vec<_> = mutants
+        .iter()
+        .zip(fates)
+        .filter_map(|(placed, fate)| if let Some(Fate::Survived(tests)) = fate { Some((placed, tests)) } else { None })
+        .collect();
+    survivors.sort_by_key(|(placed, _)| (&placed.path, placed.mutant.lines.start, placed.mutant.operator.interest()));
+    survivors.dedup_by_key(|(placed, _)| (placed.path.clone(), placed.mutant.lines.start));
+    survivors.sort_by_key(|(placed, _)| placed.mutant.operator.interest());
+    let finding = |(placed, tests): (&Placed, &Vec<String>)| {
+        let mutant = &placed.mutant;
+        let (message, advice) = match &mutant.telling_input {
+            _ if tests.is_empty() => {
+                ("No test runs this line".to_owned(), "Add a test that runs it, and asserts on the result.".to_owned())
+            }
+            Some(input) => (
+                format!("The tests pass with {}: none pins the case `{input}`", mutant.shown.description),
+                format!("Add a test with `{input}`."),
+            ),
+            None => (
+                format!("The tests pass with {}", mutant.shown.description),
+                "Add an assertion that tells the two apart.".to_owned(),
+            ),
+        };
+        Finding {
+            tried: vec![mutant.shown.clone()],
+            tests: tests.iter().take(MAX_TESTS_SHOWN).cloned().collect(),
+            test_count: tests.len(),
+            advice: vec![advice],
+            ..Finding::new(
+                Rule::SurvivedMutant,
+                place(&placed.path, mutant.lines.start..mutant.lines.start + 1),
+                message + ".",
+            )
+        }
+    };
+    survivors.into_iter().map(finding).collect()
+}

@@ -1,0 +1,97 @@
+//! Sorts the files of a diff into production code, tests and what is left out.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use crate::change::{self, Change, FileRole, Roles};
+use crate::repo::{Comparison, FileDiff, FileKind, Repo};
+use crate::report::LeftOut;
+use crate::runner::Project;
+use crate::settings::{FILE_NAME, Settings};
+use crate::suite::TestFile;
+use crate::syntax::{self, words};
+
+pub struct Survey<'a> {
+    repo: &'a Repo,
+    pub roles: Roles,
+    pub files: Vec<(FileDiff, FileRole)>,
+    /// The source files of the whole project, read only if a removal has to be looked up.
+    sources: OnceCell<Vec<(String, String)>>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(repo: &'a Repo, comparison: Comparison, settings: &Settings) -> Result<Self> {
+        let roles = Roles::new(repo, settings)?;
+        let is_read = |path: &str| match roles.of_path(path) {
+            FileRole::Production => true,
+            FileRole::Test => syntax::grammar_for(path).is_some(),
+            FileRole::LeftOut(_) => path == FILE_NAME,
+        };
+        let files = repo.changed_files(comparison, &is_read)?.into_iter().map(|file| {
+            let role = roles.of_file(repo, &file);
+            (file, role)
+        });
+        Ok(Self { repo, files: files.collect(), roles, sources: OnceCell::new() })
+    }
+
+    pub fn production(&self) -> Vec<&FileDiff> {
+        self.files.iter().filter(|(_, role)| *role == FileRole::Production).map(|(file, _)| file).collect()
+    }
+
+    pub fn tests(&self) -> Vec<TestFile<'_>> {
+        let has_inline_tests = |file: &FileDiff| {
+            file.path.ends_with(".rs") && [&file.old, &file.new].iter().any(|it| it.all().contains("test]"))
+        };
+        let tests = self.files.iter().filter(|(file, role)| {
+            file.kind == FileKind::Text
+                && (*role == FileRole::Test || *role == FileRole::Production && has_inline_tests(file))
+        });
+        tests.map(|(file, role)| TestFile::new(file, *role == FileRole::Production)).collect()
+    }
+
+    pub fn left_out(&self) -> Vec<LeftOut> {
+        let mut counts = BTreeMap::new();
+        for (_, role) in &self.files {
+            match role {
+                FileRole::Production => {}
+                FileRole::Test => *counts.entry("tests").or_default() += 1,
+                FileRole::LeftOut(reason) => *counts.entry(*reason).or_default() += 1,
+            }
+        }
+        counts.into_iter().map(|(reason, files)| LeftOut { reason: reason.to_owned(), files }).collect()
+    }
+
+    pub fn changes(&self, files: &[&FileDiff]) -> Vec<Change> {
+        let read = || {
+            let paths = self
+                .paths()
+                .unwrap_or_default()
+                .into_iter()
+                .filter(|path| syntax::line_comment(path).is_some() || path.ends_with(".toml"));
+            paths.filter_map(|path| Some((std::fs::read_to_string(self.repo.root.join(&path)).ok()?, path))).collect()
+        };
+        change::find(files, &|own, names| {
+            let has = |text: &str, name: &&str| text.contains(name) && words(text).any(|word| word == *name);
+            self.sources
+                .get_or_init(read)
+                .iter()
+                .any(|(text, path)| path != own && names.iter().all(|name| has(text, name)))
+        })
+    }
+
+    /// Tracked files and new ones.
+    fn paths(&self) -> Result<BTreeSet<String>> {
+        let mut paths: BTreeSet<_> = self.repo.tracked_files()?.into_iter().collect();
+        for (file, _) in &self.files {
+            file.old_path.iter().for_each(|old| drop(paths.remove(old)));
+            paths.extend((!file.deleted).then(|| file.path.clone()));
+        }
+        Ok(paths)
+    }
+
+    pub fn project(&self) -> Result<Project> {
+        Ok(Project::new(self.repo.root.clone(), self.roles.clone(), self.paths()?))
+    }
+}

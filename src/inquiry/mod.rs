@@ -1,0 +1,251 @@
+//! Runs the experiments that the judge asks for, on every worker, until each question has its answer.
+
+mod crew;
+mod pool;
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::Result;
+use crew::{Crew, Finished};
+use pool::Pool;
+
+use crate::judge::{Evidence, Need, Step};
+use crate::lab::{Ending, Experiment, Lab, Outcome, Selection};
+use crate::problem::Problem;
+use crate::progress::Progress;
+use crate::report::Stats;
+
+pub struct Inquiry<'a> {
+    pub evidence: Evidence,
+    pub stats: Stats,
+    /// Whether the baseline must be green even if no question asks for it.
+    pub needs_baseline: bool,
+    crew: Crew,
+    jobs: usize,
+    deadline: Instant,
+    pools: Vec<Pool>,
+    progress: &'a dyn Progress,
+    /// Given the scratch tree as a green baseline left it.
+    on_baseline: Box<dyn FnMut(&Path) + 'a>,
+}
+
+/// An answer, and the outcomes that it rests on.
+pub struct Answer<T> {
+    pub value: T,
+    pub outcomes: Vec<Arc<Outcome>>,
+    /// Some test has turned out to be flaky.
+    pub is_shaky: bool,
+}
+
+impl<'a> Inquiry<'a> {
+    pub fn new(
+        lab: Lab,
+        evidence: Evidence,
+        jobs: usize,
+        progress: &'a dyn Progress,
+        on_baseline: Box<dyn FnMut(&Path) + 'a>,
+    ) -> Self {
+        let deadline = lab.brief.deadline;
+        Self {
+            evidence,
+            stats: Stats::default(),
+            needs_baseline: true,
+            crew: Crew::new(lab),
+            jobs,
+            deadline,
+            pools: Vec::new(),
+            progress,
+            on_baseline,
+        }
+    }
+
+    /// Asks each question until it is answered or the budget is spent. `settle` gets every answer as it comes,
+    /// and again if a test that turns out to be flaky makes it change.
+    pub fn ask<T>(
+        &mut self,
+        count: usize,
+        question: impl Fn(usize, &Evidence) -> Step<T>,
+        mut settle: impl FnMut(usize, Answer<T>),
+    ) -> Result<()> {
+        // `None` once answered. Empty when the question must be asked again.
+        let mut waiting: Vec<Option<Vec<Need>>> = vec![Some(Vec::new()); count];
+        loop {
+            let mut index = 0;
+            while let Some(needs) = waiting.get(index) {
+                if needs.as_ref().is_some_and(|needs| needs.is_empty() || needs.iter().any(|need| self.is_met(need))) {
+                    self.evidence.consulted.take();
+                    waiting[index] = question(index, &self.evidence)
+                        .map(|value| {
+                            settle(
+                                index,
+                                Answer {
+                                    value,
+                                    outcomes: self.evidence.consulted.take(),
+                                    is_shaky: !self.evidence.flaky.is_empty(),
+                                },
+                            )
+                        })
+                        .err();
+                }
+                index += 1;
+                if self.obey(waiting[index - 1].as_deref().unwrap_or_default())? {
+                    (waiting, index) = (vec![Some(Vec::new()); count], 0);
+                }
+            }
+            let mut for_baseline =
+                self.needs_baseline.then(|| self.evidence.baseline().err()).flatten().unwrap_or_default();
+            if self.obey(&for_baseline)? {
+                for_baseline.clear();
+            }
+            self.progress.advance(waiting.iter().filter(|needs| needs.is_none()).count(), count);
+            let needs: Vec<_> = for_baseline.iter().chain(waiting.iter().flatten().flatten()).collect();
+            if needs.is_empty() {
+                self.crew.call_off(|_| false);
+                return Ok(());
+            }
+            if crate::cancel::requested() {
+                return Err(Problem::new(
+                    "The run was cancelled before it had judged every change.",
+                    "Run it again. Verdicts that were finished are remembered.",
+                )
+                .into());
+            }
+            if Instant::now() > self.deadline {
+                let cause = "The budget ran out before the suite had finished once.";
+                return if for_baseline.is_empty() {
+                    Ok(())
+                } else {
+                    Err(Problem::new(cause, "Raise --budget.").into())
+                };
+            }
+            self.dispatch(&needs)?;
+            let finished = self.crew.next_finished()?;
+            self.record(finished);
+        }
+    }
+
+    fn is_met(&self, need: &Need) -> bool {
+        match need {
+            Need::Run(experiment) => self.evidence.outcomes.contains_key(experiment),
+            Need::Pooled(edits) => self.evidence.pooled.contains_key(edits),
+            Need::Likely(_) => false,
+            Need::SetAside(_) | Need::OneWorker | Need::Refusal(_) => true,
+        }
+    }
+
+    /// Acts on a need that is not an experiment, and says whether all questions must be asked anew.
+    fn obey(&mut self, needs: &[Need]) -> Result<bool> {
+        for need in needs {
+            match need {
+                Need::SetAside(flake) => drop(self.evidence.flaky.insert(flake.test.clone(), flake.clone())),
+                Need::OneWorker => self.evidence.one_worker = true,
+                Need::Refusal(problem) => return Err(problem.clone().into()),
+                Need::Run(_) | Need::Pooled(_) | Need::Likely(_) => continue,
+            }
+            return Ok(true);
+        }
+        Ok(false)
+    }
+
+    /// Fills the free workers. Short runs go first, since they decide what the long ones are.
+    fn dispatch(&mut self, needs: &[&Need]) -> Result<()> {
+        let runs =
+            || needs.iter().filter_map(|need| if let Need::Run(experiment) = need { Some(experiment) } else { None });
+        let likely = || {
+            needs.iter().filter_map(|need| if let Need::Likely(experiment) = need { Some(experiment) } else { None })
+        };
+        let is_short = |it: &&Experiment| !it.alone && (it.tests != Selection::All || it.edits.is_empty());
+        if runs().find(is_short).is_none() {
+            let pooled: HashSet<_> = self.pools.iter().flatten().collect();
+            let members =
+                needs.iter().filter_map(|need| if let Need::Pooled(edits) = need { Some(edits) } else { None });
+            let mut members: Vec<_> = members.filter(|edits| !pooled.contains(edits)).cloned().collect();
+            members.sort();
+            members.dedup();
+            self.pools.extend(pool::pack(members));
+        }
+        let pools: Vec<_> = self.pools.iter().map(pool::experiment).collect();
+        let shared = runs().filter(is_short).chain(&pools).chain(runs().filter(|it| !it.alone)).chain(likely());
+        let wanted: Vec<_> = shared.chain(runs()).filter(|it| !self.evidence.outcomes.contains_key(it)).collect();
+        self.crew.call_off(|running| wanted.contains(&running));
+        let jobs = if self.evidence.one_worker { 1 } else { self.jobs };
+        for experiment in wanted {
+            let busy = self.crew.running().count();
+            if busy >= jobs || self.crew.running().any(|it| it.alone) || experiment.alone && busy > 0 {
+                break;
+            }
+            if !self.crew.running().any(|it| it == experiment) {
+                self.crew.start(experiment.clone())?;
+            }
+        }
+        let runs_baseline = self.crew.running().any(|it| it.edits.is_empty() && it.tests == Selection::All);
+        self.progress.stage(if runs_baseline { "running the suite" } else { "running experiments" });
+        Ok(())
+    }
+
+    fn record(&mut self, Finished { experiment, outcome, root }: Finished) {
+        self.stats.test_runs += 1;
+        self.stats.tests_executed += outcome.executed;
+        trace(&experiment, &outcome);
+        if outcome.ending == Ending::Abandoned {
+            return;
+        }
+        if experiment.edits.is_empty() && experiment.tests == Selection::All && outcome.is_green() {
+            (self.on_baseline)(&root);
+        }
+        self.evidence.outcomes.insert(experiment, Arc::new(Outcome { sequence: self.stats.test_runs, ..outcome }));
+        self.resolve_pools();
+    }
+
+    fn resolve_pools(&mut self) {
+        while let Some(at) =
+            self.pools.iter().position(|pool| self.evidence.outcomes.contains_key(&pool::experiment(pool)))
+        {
+            let mut members = self.pools.swap_remove(at);
+            let outcome = Arc::clone(&self.evidence.outcomes[&pool::experiment(&members)]);
+            let expected: Vec<_> =
+                self.evidence.baseline().map(|it| it.passed.keys().cloned().collect()).unwrap_or_default();
+            let passed = !expected.is_empty() && self.evidence.not_passed(&outcome, &expected, &[]).is_empty();
+            if passed || members.len() == 1 {
+                self.evidence
+                    .pooled
+                    .extend(members.into_iter().map(|edits| (edits, passed.then(|| Arc::clone(&outcome)))));
+            } else {
+                let half = members.split_off(members.len() / 2);
+                self.pools.extend([members, half]);
+            }
+        }
+    }
+}
+
+/// With WOULDFAIL_TRACE set, one line per run, to see where the time goes.
+#[expect(clippy::print_stderr)]
+fn trace(experiment: &Experiment, outcome: &Outcome) {
+    let Some(level) = std::env::var_os("WOULDFAIL_TRACE") else { return };
+    let edits = experiment
+        .edits
+        .first()
+        .map_or("no edit".to_owned(), |it| format!("{}@{} ({} edits)", it.path, it.start, experiment.edits.len()));
+    let tests = match &experiment.tests {
+        Selection::All => "suite".to_owned(),
+        Selection::Only(tests) => format!("{} tests", tests.len()),
+        Selection::Written(_) => "written tests".to_owned(),
+    };
+    let failure = outcome
+        .failures
+        .first()
+        .map(|it| format!("{:?} {} {:.100}", it.kind, it.test, it.message))
+        .or(outcome.broken.first().cloned());
+    let alone = if experiment.alone { ", alone" } else { "" };
+    let (seconds, passed, ending) = (outcome.time.as_secs_f32(), outcome.passed.len(), outcome.ending);
+    eprintln!(
+        "{seconds:6.2}s {edits:?}, {tests}{alone}: {ending:?}, {passed} passed {:?}",
+        failure.unwrap_or_default()
+    );
+    if level == "output" {
+        eprintln!("{}", outcome.output);
+    }
+}

@@ -1,0 +1,142 @@
+//! What the experiments on one change came to, with the evidence. This is also what the cache keeps.
+
+use serde::{Deserialize, Serialize};
+
+use super::evidence::{Evidence, Step};
+use super::trial::{Among, Failed, Trial};
+use crate::change::Change;
+use crate::edit::Edit;
+use crate::lab::TestId;
+use crate::mutant::Mutant;
+use crate::report::{Break, Verdict};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Ruling {
+    Guarded {
+        witness: String,
+        how: How,
+        /// What the witness caught.
+        edits: Vec<Edit>,
+    },
+    Needed(String),
+    Exempt(String),
+    Gap(Gap),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum How {
+    Undone,
+    /// Undone together with the changes that it is tied to.
+    Tied,
+    Broken(Break),
+}
+
+/// No test asserts on the change.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Gap {
+    /// How tests failed, if any did.
+    pub failed: Option<Mishap>,
+    pub ran: Ran,
+    /// The tests that ran the code, or those that failed.
+    pub tests: Vec<String>,
+    pub tried: Vec<Break>,
+    /// It was only broken, and never undone.
+    pub is_new_code: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Mishap {
+    pub hung: bool,
+    pub unbuilt: bool,
+    pub unstarted: bool,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Ran {
+    #[default]
+    Unknown,
+    Never,
+    /// Its condition ran, and was never true.
+    NotTheBranch,
+    OnLoad,
+    InTests,
+}
+
+impl Ruling {
+    pub fn guarded(witness: &TestId, how: How, edits: &[Edit]) -> Self {
+        Self::Guarded { witness: witness.to_string(), how, edits: edits.to_vec() }
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        match self {
+            Self::Guarded { .. } => Verdict::Guarded,
+            Self::Needed(_) => Verdict::Needed,
+            Self::Exempt(_) => Verdict::Exempt,
+            Self::Gap(Gap { failed: None, .. }) => Verdict::Unnoticed,
+            Self::Gap(Gap { failed: Some(mishap), .. }) if mishap.hung => Verdict::TimedOut,
+            Self::Gap(_) => Verdict::Errored,
+        }
+    }
+}
+
+impl Gap {
+    pub fn failing<'m>(failed: &Failed, tried: impl Iterator<Item = &'m Mutant>) -> Self {
+        let line =
+            failed.messages.iter().flat_map(|it| it.lines()).find(|line| !line.trim().is_empty()).unwrap_or_default();
+        let mishap = Mishap {
+            hung: failed.hung,
+            unbuilt: failed.unbuilt,
+            unstarted: failed.unstarted,
+            message: line.chars().take(160).collect(),
+        };
+        let tests = failed.tests.iter().map(ToString::to_string).collect();
+        Self {
+            failed: Some(mishap),
+            tests,
+            tried: tried.take(2).map(|it| it.shown.clone()).collect(),
+            ..Self::default()
+        }
+    }
+}
+
+/// Looks at a gap again, now that the other changes have their rulings.
+/// `guarded` holds those that have a witness, each with the edits that it caught.
+pub fn reconsidered(
+    evidence: &Evidence,
+    change: &Change,
+    gap: &Gap,
+    guarded: &[(&Change, &str, &[Edit])],
+) -> Step<Option<Ruling>> {
+    if change.version_guarded && matches!(gap.ran, Ran::Never | Ran::NotTheBranch) {
+        return Ok(Some(Ruling::Exempt("code for another version of the language".to_owned())));
+    }
+    if let Some(reason) = change.declares.as_ref().filter(|_| change.definition.is_some() && gap.ran != Ran::Never) {
+        return Ok(Some(Ruling::Needed(reason.clone())));
+    }
+    if !gap.is_new_code {
+        return Ok(None);
+    }
+    let needed_by =
+        |witness: &str| Some(Ruling::Needed(format!("`{witness}` guards another change, and cannot run without this")));
+    if let Some((_, witness, _)) = guarded.iter().find(|(_, witness, _)| gap.tests.iter().any(|test| test == witness)) {
+        return Ok(needed_by(witness));
+    }
+    // Which witness was found first is chance, so ask whether any of these tests is one.
+    let baseline = evidence.baseline()?;
+    for (other, _, edits) in guarded.iter().filter(|(_, _, edits)| !edits.is_empty()) {
+        let mut tests = evidence.reaching(baseline, &other.sites);
+        tests.retain(|test| gap.tests.iter().any(|crashed| **crashed == **test));
+        if let Trial::Caught(witness) = evidence.trial(edits, Among::Tests(&tests))? {
+            return Ok(needed_by(&witness));
+        }
+    }
+    // A branch with nothing in it to break is pinned through the result of its function.
+    let tests: Vec<TestId> = gap.tests.iter().map(|test| test.as_str().into()).collect();
+    for mutant in &change.result_breaks {
+        if let Trial::Caught(witness) = evidence.trial(&mutant.edits, Among::Tests(&tests))? {
+            return Ok(Some(Ruling::guarded(&witness, How::Broken(mutant.shown.clone()), &mutant.edits)));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,118 @@
+//! One scratch tree, reused from run to run: it takes edits, and goes back to how it was.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+
+use super::copy::Copier;
+
+/// What a run may leave behind for the next: dependencies and build output, which their tools keep fresh.
+const KEPT: &str = "__pycache__ node_modules target .tox .nox .venv venv build dist .gradle obj bin .git sitecustomize.py uv.lock Cargo.lock";
+
+type Stamp = Option<(u64, SystemTime)>;
+
+pub struct Tree {
+    pub root: PathBuf,
+    pub environments: Vec<PathBuf>,
+    template: PathBuf,
+    /// The project's own files, as last written.
+    files: HashMap<PathBuf, Stamp>,
+    /// Their folders, with what each held at the start.
+    folders: HashMap<PathBuf, (Stamp, BTreeSet<PathBuf>)>,
+    /// Files that differ from the template, and what they hold. `None` is an absent file.
+    written: BTreeMap<String, Option<Vec<u8>>>,
+    last_written: HashMap<PathBuf, SystemTime>,
+}
+
+fn stamp(path: &Path) -> Stamp {
+    let metadata = fs::symlink_metadata(path).ok()?;
+    Some((metadata.len(), metadata.modified().ok()?))
+}
+
+fn listing(folder: &Path) -> BTreeSet<PathBuf> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+impl Tree {
+    pub fn new(template: &Path, root: PathBuf, files: &BTreeSet<String>) -> Result<Self> {
+        let environments = Copier::copy(template, &root)?.environments;
+        let paths: Vec<_> = files
+            .iter()
+            .map(|file| root.join(file))
+            .filter(|path| fs::symlink_metadata(path).is_ok_and(|it| it.is_file()))
+            .collect();
+        // Cargo builds the path of the tree into tests, and only a newer file makes it build them again.
+        for path in paths.iter().filter(|path| path.extension().is_some_and(|it| it == "rs")) {
+            File::open(path)?.set_modified(SystemTime::now())?;
+        }
+        let folders: BTreeSet<_> =
+            paths.iter().flat_map(|path| path.ancestors().skip(1).take_while(|it| it.starts_with(&root))).collect();
+        Ok(Self {
+            folders: folders.into_iter().map(|folder| (folder.to_owned(), (stamp(folder), listing(folder)))).collect(),
+            files: paths.iter().map(|path| (path.clone(), stamp(path))).collect(),
+            template: template.to_owned(),
+            written: BTreeMap::new(),
+            last_written: HashMap::new(),
+            environments,
+            root,
+        })
+    }
+
+    /// Undoes what the last run did to the project's files, then makes exactly these differ from the template.
+    pub fn prepare(&mut self, wanted: BTreeMap<String, Option<Vec<u8>>>) -> Result<()> {
+        self.remove_strays();
+        let touched = self.files.iter().filter(|(path, known)| stamp(path) != **known);
+        let touched: Vec<_> =
+            touched.filter_map(|(path, _)| Some(path.strip_prefix(&self.root).ok()?.to_str()?.to_owned())).collect();
+        let outdated =
+            self.written.keys().chain(wanted.keys()).filter(|path| self.written.get(*path) != wanted.get(*path));
+        let mut paths: Vec<_> = touched.into_iter().chain(outdated.cloned()).collect();
+        // What is restored goes first, so that an edited source is newer than anything built from it.
+        paths.sort_by_key(|path| (wanted.contains_key(path), path.clone()));
+        paths.dedup();
+        for path in paths {
+            let contents = wanted.get(&path).cloned().unwrap_or_else(|| fs::read(self.template.join(&path)).ok());
+            self.write(&path, contents).with_context(|| format!("cannot write {path} in the scratch tree"))?;
+        }
+        self.written = wanted;
+        Ok(())
+    }
+
+    fn remove_strays(&mut self) {
+        for (folder, (known, entries)) in self.folders.iter_mut().filter(|(folder, (known, _))| stamp(folder) != *known)
+        {
+            for stray in listing(folder).difference(entries).filter(|path| !self.files.contains_key(*path)) {
+                let name = stray.file_name().unwrap_or_default().to_string_lossy();
+                let holds_own_files = || self.files.keys().any(|file| file.starts_with(stray));
+                if !KEPT.split(' ').any(|kept| kept == name) && !name.ends_with(".egg-info") && !holds_own_files() {
+                    fs::remove_file(stray).or_else(|_| fs::remove_dir_all(stray)).ok();
+                }
+            }
+            *known = stamp(folder);
+        }
+    }
+
+    fn write(&mut self, relative: &str, contents: Option<Vec<u8>>) -> Result<()> {
+        let path = self.root.join(relative);
+        let previous = stamp(&path).map(|(_, time)| time).max(self.last_written.get(&path).copied());
+        // A new file, in case the old one is a link to the checkout's.
+        fs::remove_file(&path).ok();
+        if let Some(contents) = contents {
+            fs::create_dir_all(path.parent().unwrap_or(&self.root))?;
+            fs::write(&path, contents)?;
+            if let Ok(original) = fs::metadata(self.template.join(relative)) {
+                fs::set_permissions(&path, original.permissions())?;
+            }
+            // Bytecode is trusted while the source's size and whole second stay the same.
+            let step = if relative.ends_with(".py") { Duration::from_secs(1) } else { Duration::ZERO };
+            let time = previous.map_or(SystemTime::now(), |previous| SystemTime::now().max(previous + step));
+            File::open(&path)?.set_modified(time)?;
+            self.last_written.insert(path.clone(), time);
+        }
+        self.files.insert(path.clone(), stamp(&path));
+        Ok(())
+    }
+}

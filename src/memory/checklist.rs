@@ -1,0 +1,93 @@
+//! A hash of everything besides the project's code that can change a verdict.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use super::store::{id_of, id_of_bytes};
+use crate::runner::Project;
+use crate::settings::Settings;
+use crate::syntax::extension;
+
+/// Lock files and test configuration, by the start of their names.
+const CONFIGURATION: &str = "pyproject.toml setup.cfg setup.py tox.ini noxfile.py pytest.ini pytest.toml .pytest. requirements Pipfile \
+    poetry.lock uv.lock pdm.lock pylock. .python-version package.json package-lock.json yarn.lock pnpm- bun.lock jest.config vite.config \
+    vitest. .mocharc .babelrc babel.config tsconfig .nvmrc .npmrc go.mod go.sum go.work Cargo. rust-toolchain nextest.toml pom.xml \
+    build.gradle Gemfile composer. Makefile makefile justfile .env";
+/// Variables that runners read.
+const VARIABLES: [&str; 9] = ["PYTEST_", "PYTHON", "TOX", "DJANGO_", "NODE_", "GOFLAGS", "RUSTFLAGS", "TZ", "LC_ALL"];
+const PYTHON_PACKAGES: &str = "import os, sys; print(sys.version, sorted(n for p in sys.path if os.path.isdir(p) for n in os.listdir(p) if n.endswith('-info')))";
+
+pub fn is_configuration(path: &str) -> bool {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    CONFIGURATION.split_whitespace().any(|start| name.starts_with(start))
+}
+
+/// `sources` are the files to be edited, which tell whose toolchains matter.
+pub fn checklist<'p>(project: &Project, settings: &Settings, sources: impl Iterator<Item = &'p String>) -> String {
+    let root = &project.checkout;
+    let portable = |text: &Option<String>| text.as_ref().map(|it| it.replace(&*root.to_string_lossy(), "."));
+    let hash = |path: &str| fs::read(root.join(path)).ok().map(|bytes| id_of_bytes(&bytes));
+    let command = settings.test_command.as_deref().unwrap_or_default();
+    let folder = settings.working_directory.clone().unwrap_or_default();
+    // A script that the command runs is read by the shell, where no hook sees it.
+    let scripts = command
+        .split_whitespace()
+        .map(|word| folder.join(word.trim_start_matches("./")).to_string_lossy().into_owned());
+    let configuration = project
+        .files
+        .iter()
+        .filter(|path| is_configuration(path))
+        .cloned()
+        .chain(scripts.filter(|it| project.files.contains(it)));
+    let installed = [".env", "node_modules/.package-lock.json", "node_modules/.modules.yaml"]
+        .map(|it| hash(&folder.join(it).to_string_lossy()));
+    let variables: BTreeSet<_> =
+        super::variables().filter(|(name, _)| VARIABLES.iter().any(|it| name.starts_with(it))).collect();
+    let endings: BTreeSet<_> = sources.map(|path| extension(path)).collect();
+    let toolchains: BTreeSet<_> =
+        endings.into_iter().filter_map(|ending| toolchain(ending, command, &root.join(&folder))).collect();
+    id_of(&(
+        (env!("CARGO_PKG_VERSION"), std::env::consts::OS, std::env::consts::ARCH),
+        (
+            portable(&settings.test_command),
+            portable(&settings.setup_command),
+            &folder,
+            &settings.junit,
+            settings.timeout,
+        ),
+        (&settings.include, &settings.test_paths),
+        configuration.map(|path| (hash(&path), path)).collect::<Vec<_>>(),
+        (installed, variables, toolchains),
+    ))
+}
+
+/// What the tool for this kind of file says of itself.
+fn toolchain(ending: &str, command: &str, folder: &Path) -> Option<Vec<u8>> {
+    let first = command.split_whitespace().find(|word| !word.contains('=')).unwrap_or_default();
+    let python = match first.rsplit_once('/') {
+        Some((bin, _)) if folder.join(bin).join("python").exists() => folder.join(bin).join("python"),
+        None if first.starts_with("python") => first.into(),
+        _ => Some(folder.join(".venv/bin/python"))
+            .filter(|it| it.exists() && first != "pytest")
+            .unwrap_or("python3".into()),
+    };
+    let (program, arguments): (&Path, &[&str]) = match ending {
+        "py" => (&python, &["-I", "-B", "-c", PYTHON_PACKAGES]),
+        "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => ("node".as_ref(), &["--version"]),
+        "go" => ("go".as_ref(), &["version"]),
+        "rs" => ("rustc".as_ref(), &["--version"]),
+        "java" | "kt" => ("java".as_ref(), &["--version"]),
+        "rb" => ("ruby".as_ref(), &["--version"]),
+        "php" => ("php".as_ref(), &["--version"]),
+        _ => return None,
+    };
+    Command::new(program)
+        .args(arguments)
+        .current_dir(folder)
+        .stdin(Stdio::null())
+        .output()
+        .ok()
+        .map(|output| output.stdout)
+}

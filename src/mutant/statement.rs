@@ -1,0 +1,163 @@
+//! Operators on a whole statement: its value, its effect, and whether its branch is taken.
+
+use super::{Head, Mutant, Mutator, Operator};
+use crate::syntax::{Kind, Node, Rewrite, Slot, Statement, ancestors, descend, named_children};
+
+impl<'a> Mutator<'a> {
+    pub(super) fn of_statement(self, head: Head<'a>) -> Vec<Mutant> {
+        if !head.is_simple() {
+            return self.skipped_branch(head).into_iter().chain(self.crash_in_empty_arm(head)).collect();
+        }
+        let (grammar, statement) = (self.source.grammar, head.statement);
+        let node = statement.node;
+        if matches!(statement.kind, Kind::Import(_) | Kind::Container) {
+            return Vec::new();
+        }
+        let returned = self.returned(head);
+        let mut mutants: Vec<_> = returned.iter().flat_map(|value| self.altered(*value, Slot::Returned)).collect();
+        let assigned = grammar.assignment_in(node);
+        if let Some((_, value)) = assigned.filter(|_| returned.is_empty()) {
+            mutants.extend(self.altered(value, Slot::Other));
+        }
+        let in_function = head.function.is_some();
+        if grammar.raises.contains(&node.kind()) && in_function {
+            let instead = if grammar.compiled { grammar.empty_statement } else { grammar.bare_return };
+            mutants.push(self.replacing(
+                Operator::RaiseRemoved,
+                statement.span.clone(),
+                instead,
+                "the error not raised",
+            ));
+        } else if returned.is_empty() && statement.kind != Kind::Function && self.can_be_removed(statement, assigned) {
+            let removed = grammar.empty_statement;
+            mutants.push(self.replacing(
+                Operator::StatementRemoved,
+                statement.span.clone(),
+                removed,
+                "the statement removed",
+            ));
+        }
+        if in_function && (mutants.is_empty() || grammar.compiled) {
+            let crash = format!("{}{}", grammar.crash_statement, if grammar.tail_values { " " } else { "; " });
+            let is_bare = node.parent().is_some_and(|parent| parent.kind() == "match_arm");
+            let rewrite =
+                if is_bare { Rewrite::around(format!("{{ {crash}"), " }") } else { Rewrite::around(crash, "") };
+            mutants.push(self.wrapping(Operator::Crash, node, &rewrite, "made to raise"));
+        }
+        mutants
+    }
+
+    /// A declaration stays, because the code after it would only stop being a program.
+    fn can_be_removed(self, statement: &Statement, assigned: Option<(Node, Node)>) -> bool {
+        let sets_field =
+            assigned.is_some_and(|(target, _)| target.kind() != "identifier" && !target.kind().contains("pattern"));
+        statement.kind != Kind::Declaration || sets_field && self.source.grammar.indented
+    }
+
+    /// The values that a statement returns or yields, or that a one-expression function gives.
+    fn returned(self, head: Head<'a>) -> Vec<Node<'a>> {
+        let (grammar, node) = (self.source.grammar, head.statement.node);
+        let value = if grammar.returns.contains(&node.kind()) || node.kind().starts_with("yield") {
+            named_children(node).pop()
+        } else if head.statement.kind == Kind::Function {
+            grammar.assignment_in(node).and_then(|(_, function)| function.child_by_field_name("body"))
+        } else {
+            head.function.filter(|function| grammar.tail_values && self.is_tail(node, *function)).map(|_| node)
+        };
+        match value {
+            Some(list) if list.kind() == "expression_list" && grammar.compiled => named_children(list),
+            Some(list)
+                if list.kind() == "expression_list"
+                    && named_children(list).iter().any(|it| it.kind() == "list_splat") =>
+            {
+                Vec::new()
+            }
+            value => value.into_iter().collect(),
+        }
+    }
+
+    /// Whether an expression's value becomes the function's.
+    fn is_tail(self, node: Node, function: Node) -> bool {
+        let mut below = node;
+        for above in ancestors(node).take_while(|above| *above != function) {
+            let passes_on = match above.kind() {
+                "block" => named_children(above).last() == Some(&below),
+                "expression_statement" => !self.source.of(above).ends_with(';'),
+                "if_expression" | "else_clause" | "match_expression" | "match_block" | "match_arm" | "unsafe_block" => {
+                    true
+                }
+                _ => false,
+            };
+            if !passes_on {
+                return false;
+            }
+            below = above;
+        }
+        function.child_by_field_name("return_type").is_some() && !self.source.of(node).starts_with("unreachable!")
+    }
+
+    pub(super) fn altered(self, value: Node, slot: Slot) -> Vec<Mutant> {
+        let rewrites = (self.source.grammar.altered)(self.source, value, slot);
+        let labels: &[_] = match slot {
+            Slot::Returned => &[
+                (Operator::ReturnAltered, "another value returned"),
+                (Operator::ReturnNudged, "a slightly different value returned"),
+            ],
+            Slot::Other => &[(Operator::ValueAltered, "another value assigned")],
+        };
+        let can_wrap = !matches!(value.kind(), "assignment" | "list_splat" | "dictionary_splat" | "spread_element");
+        let labelled = rewrites.iter().zip(labels).filter(|_| can_wrap);
+        labelled
+            .map(|(rewrite, (operator, description))| self.wrapping(*operator, value, rewrite, description))
+            .collect()
+    }
+
+    /// The condition that a head tests, if it opens a branch or a loop.
+    pub(super) fn condition(self, head: Head<'a>) -> Option<Node<'a>> {
+        let body = &head.clause.body.as_ref()?.span;
+        let holds_body = |node: Node| node.start_byte() <= body.start && body.end <= node.end_byte();
+        let owners = descend(head.statement.node, holds_body).filter(|node| holds_body(*node));
+        let condition = owners
+            .filter_map(|node| node.child_by_field_name("condition"))
+            .find(|it| head.clause.head.contains(&it.start_byte()))?;
+        let binds = crate::syntax::descendants(condition).any(|node| node.kind() == "let_condition");
+        let is_wrapped = condition.kind() == "parenthesized_expression" && !self.source.grammar.indented;
+        if is_wrapped { named_children(condition).pop() } else { Some(condition).filter(|_| !binds) }
+    }
+
+    fn skipped_branch(self, head: Head<'a>) -> Option<Mutant> {
+        let never = if self.source.grammar.indented { ") and False" } else { ") && false" };
+        let condition = self.condition(head)?;
+        Some(self.wrapping(Operator::BranchSkipped, condition, &Rewrite::around("(", never), "the branch never taken"))
+    }
+
+    /// `except KeyError: pass` has no statement to break.
+    fn crash_in_empty_arm(self, head: Head<'a>) -> Option<Mutant> {
+        let body = head.clause.body.as_ref().filter(|body| body.live().next().is_none() && body.function.is_none())?;
+        head.function?;
+        let grammar = self.source.grammar;
+        let (span, text) = match body.statements.iter().find(|statement| !statement.node.is_extra()) {
+            Some(statement) => (statement.span.clone(), grammar.crash_statement.to_owned()),
+            None if self.source.text.bytes().get(body.span.start) == Some(&b'{') => {
+                (body.span.clone(), format!("{{ {} }}", grammar.crash_statement))
+            }
+            None => return None,
+        };
+        Some(self.replacing(Operator::Crash, span, &text, "made to raise"))
+    }
+
+    /// A function that returns at once, where that is a program.
+    pub(super) fn skipped_body(self, function: &Statement) -> Option<Mutant> {
+        let grammar = self.source.grammar;
+        let body = function.bodies().find(|body| body.function.is_some() && !body.bare)?;
+        let first = body.live().next()?;
+        let gives_value = Head::in_statement(function, None)
+            .into_iter()
+            .any(|head| head.is_simple() && !self.returned(head).is_empty());
+        let indent = String::from_utf8_lossy(self.source.text.indent_at(first.span.start));
+        let early = format!("{}\n{indent}", grammar.bare_return);
+        let at = first.span.start;
+        (!gives_value)
+            .then(|| self.replacing(Operator::StatementRemoved, at..at, &early, "the function's body skipped"))
+    }
+}

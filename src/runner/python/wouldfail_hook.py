@@ -1,0 +1,300 @@
+"""Loaded into every Python process of a test run. It records and selects, and decides nothing.
+
+It imports as little as it can at start-up, and runs on Python 3.7 and later.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from _frozen_importlib_external import SourceFileLoader  # type: ignore[import-not-found,unused-ignore]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType, TracebackType
+    from typing import Any, Callable
+
+HOME = os.path.dirname(os.path.abspath(__file__))
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+LINTERS = ("flake8", "black", "isort", "mypy", "pylint", "pyflakes", "pycodestyle", "pydocstyle", "pyright", "ruff")
+
+plan: dict[str, Any] = {}
+after_import: dict[str, Callable[[Any], None]] = {}
+before_import: list[Callable[[str, str], None]] = []
+hits: Any = None
+
+
+def read_plan() -> None:
+    """The plan is also a Python literal, so that reading it needs no json module."""
+    with open(os.path.join(HOME, "plan.json"), encoding="utf-8") as file:
+        plan.update(eval(file.read(), {"true": True, "false": False, "null": None}))
+
+
+def emit(event: str, **fields: Any) -> None:
+    from json.encoder import JSONEncoder
+
+    line = JSONEncoder().encode({event: fields}) + "\n"
+    log = os_open(plan["events"], os.O_WRONLY | os.O_APPEND)
+    os_write(log, line.encode())
+    os_close(log)
+
+
+# Tests patch these, and the hook must keep working while they do.
+os_open, os_write, os_close, os_access, real_path = os.open, os.write, os.close, os.access, os.path.realpath
+
+
+def is_dependency(path: str) -> bool:
+    return "site-packages" in path or "dist-packages" in path
+
+
+def in_scratch(path: str) -> str:
+    """The scratch tree's counterpart of a path in the checkout."""
+    for origin in plan["origins"]:
+        if path == origin or path.startswith(origin + os.sep):
+            moved: str = plan["root"] + path[len(origin) :]
+            return moved if os_access(moved, os.F_OK) else path
+    return path
+
+
+def contents(path: str) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            return file.read().replace(b"\r\n", b"\n")
+    except OSError:
+        return None
+
+
+def watched_as(name: str, path: str) -> dict[str, Any] | None:
+    """The changed file that a module is, or is an installed copy of."""
+    stem = os.path.basename(path)
+    for file in plan["watched"]:
+        if not file["path"].endswith(stem):
+            continue
+        own = os.path.join(plan["root"], file["path"])
+        if real_path(path) == own:
+            return dict(file)
+        is_namesake = (os.sep + file["path"]).endswith(os.sep + os.sep.join(path.split(os.sep)[-depth_of(name, stem) :]))
+        if is_namesake and name.split(".")[0] in plan["packages"] and (is_dependency(path) or not path.startswith(STANDARD_LIBRARY)):
+            if contents(path) in (contents(own), contents(os.path.join(plan["origins"][0], file["path"]))):
+                return dict(file)
+            if is_dependency(path) or real_path(path)[len(plan["root"]) + 1 :] not in plan["namesakes"]:
+                emit("elsewhere", path=file["path"], copy=path)
+    return None
+
+
+def depth_of(name: str, stem: str) -> int:
+    return name.count(".") + 1 + (stem == "__init__.py")
+
+
+def shared_hits(fresh: bool = False) -> Any:
+    """One byte per probe, mapped from a file, so that a child process marks them for the test that started it."""
+    global hits
+    if hits is None or fresh:
+        import builtins
+        import mmap
+
+        if fresh or "WOULDFAIL_HITS" not in os.environ:
+            os.environ["WOULDFAIL_HITS"] = os.path.join(plan["scratch"], f"hits-{os.getpid()}")
+        file = os_open(os.environ["WOULDFAIL_HITS"], os.O_RDWR | os.O_CREAT)
+        os.ftruncate(file, plan["probes"] + 1)
+        earlier, hits = hits, mmap.mmap(file, 0)
+        os_close(file)
+        if earlier is not None:
+            hits[:] = earlier[:]
+        builtins.__dict__["__wouldfail__"] = hits
+    return hits
+
+
+def take_hits() -> list[int]:
+    if not plan["probes"] or hits is None or hits.find(b"\1", 0) < 0:
+        return []
+    seen = [index for index, hit in enumerate(hits[:]) if hit]
+    hits[:] = bytes(len(hits))
+    return seen
+
+
+def with_probes(path: str, probes: list[list[int]]) -> CodeType:
+    import ast
+
+    with open(path, "rb") as file:
+        tree = ast.parse(file.read(), path)
+    wanted = {line: index for index, line in probes}
+    for parent in list(ast.walk(tree)):
+        for field in ("body", "orelse", "finalbody"):
+            block = getattr(parent, field, None)
+            if isinstance(block, list) and not isinstance(parent, ast.ClassDef):
+                block[:] = [node for statement in block for node in probed(statement, wanted)]
+    shared_hits()
+    code: CodeType = compile(tree, path, "exec", dont_inherit=True)
+    return code
+
+
+def probed(statement: Any, wanted: dict[int, int]) -> list[Any]:
+    import ast
+
+    line = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
+    if line not in wanted or getattr(statement, "module", "") == "__future__":
+        return [statement]
+    probe: Any = ast.parse(f"__wouldfail__[{wanted[line]}] = 1").body[0]
+    for node in ast.walk(probe):
+        node.lineno = node.end_lineno = line  # type: ignore[attr-defined]
+    return [probe, statement]
+
+
+def patch_loading() -> None:
+    """Makes every import of the project, from the checkout or from an installed copy, run the scratch tree's code."""
+    bootstrap: Any = sys.modules["_frozen_importlib"]
+    find_spec, get_code, set_data = bootstrap._find_spec, SourceFileLoader.get_code, SourceFileLoader.set_data
+
+    def find_in_scratch(name: str, path: Any, target: Any = None) -> Any:
+        spec = find_spec(name, path, target)
+        if spec is None:
+            return None
+        origin = spec.origin if spec.has_location else ""
+        for listener in before_import:
+            listener(name, origin)
+        if origin and in_scratch(origin) != origin and hasattr(spec.loader, "path"):
+            spec.origin = spec.loader.path = in_scratch(origin)
+            spec.cached = None
+            if spec.submodule_search_locations:
+                spec.submodule_search_locations = [in_scratch(folder) for folder in spec.submodule_search_locations]
+        if name in after_import and type(spec.loader) is SourceFileLoader:
+            run, then = spec.loader.exec_module, after_import[name]
+            spec.loader.exec_module = lambda module: (run(module), then(module))
+        return spec
+
+    def get_scratch_code(loader: Any, name: str) -> Any:
+        file = watched_as(name, loader.path)
+        if file is None:
+            return get_code(loader, name)
+        own = os.path.join(plan["root"], file["path"])
+        if plan["records"]:
+            emit("loaded", path=file["path"], probed=bool(plan["probes"]))
+        if plan["probes"]:
+            return with_probes(own, file["probes"])
+        return get_code(loader if loader.path == own else SourceFileLoader(name, own), name)
+
+    def set_data_outside_checkout(loader: Any, path: str, data: bytes, **options: Any) -> None:
+        if not any(real_path(path).startswith(origin + os.sep) for origin in plan["origins"]):
+            set_data(loader, path, data, **options)
+
+    bootstrap._find_spec = find_in_scratch
+    if "importlib.util" in sys.modules:
+        sys.modules["importlib.util"].__dict__["_find_spec"] = find_in_scratch
+    SourceFileLoader.get_code = get_scratch_code  # type: ignore[method-assign,assignment,unused-ignore]
+    SourceFileLoader.set_data = set_data_outside_checkout  # type: ignore[method-assign,assignment,unused-ignore]
+
+
+def patch_subprocess(module: Any) -> None:
+    """A Python child with an environment of its own would load the checkout through an editable install."""
+    start = module.Popen.__init__
+
+    def start_with_hook(self: Any, *arguments: Any, **options: Any) -> None:
+        command, given = arguments[0] if arguments else options.get("args"), options.get("env")
+        program = str(command[0] if isinstance(command, (list, tuple)) and command else command)
+        if given is not None and program.startswith(os.path.dirname(sys.executable)) and all(type(key) is str for key in given):
+            inherited = {key: value for key, value in os.environ.items() if key.startswith("WOULDFAIL_")}
+            path = [part for part in given.get("PYTHONPATH", "").split(os.pathsep) if part and part != HOME]
+            options["env"] = {**inherited, **given, "PYTHONPATH": os.pathsep.join([HOME, *path])}
+        start(self, *arguments, **options)
+
+    module.Popen.__init__ = sys.modules["functools"].wraps(start)(start_with_hook) if "functools" in sys.modules else start_with_hook
+
+
+def describe(error: BaseException, trace: TracebackType | None = None) -> list[dict[str, Any]]:
+    """An exception as plain facts; a group gives one entry per member."""
+    members = getattr(error, "exceptions", None)
+    if isinstance(members, tuple) and type(error).__name__.endswith("Group"):
+        return [fault for member in members[:5] for fault in describe(member)]
+    frames = []
+    trace = trace or error.__traceback__
+    while trace is not None:
+        code = trace.tb_frame.f_code
+        frames.append({"file": code.co_filename, "line": trace.tb_lineno, "function": code.co_name})
+        trace = trace.tb_next
+    context = error.__cause__ or error.__context__
+    try:
+        message = str(error)[:1500]
+    except Exception:
+        message = ""
+    types = [kind.__name__ for kind in type(error).__mro__[:-2]]
+    return [{"runner": "python", "types": types, "message": message, "frames": frames[-40:], "context": type(context).__name__ if context else ""}]
+
+
+def finish_test(test: str, status: str, seconds: float, faults: list[dict[str, Any]], reach: list[int]) -> bool:
+    """Reports a result, and says whether the run should stop there."""
+    receipt = os.path.join(plan["scratch"], f"seen-{os.getpid()}-{os.urandom(4).hex()}") if faults and plan["stops"] else None
+    emit("end", id=test, status=status, seconds=seconds, faults=faults, reach=reach, receipt=receipt)
+    if receipt:
+        import select
+
+        for _ in range(3000):
+            if os_access(receipt, os.F_OK):
+                break
+            select.select([], [], [], 0.001)
+    return should_stop()
+
+
+def should_stop() -> bool:
+    return bool(plan["stops"]) and os_access(os.path.join(plan["scratch"], "stop"), os.F_OK)
+
+
+def begin_session(is_worker: bool = False) -> bool:
+    """False for a test runner that a test started: its results are that test's business."""
+    if "WOULDFAIL_INSIDE" in os.environ and not is_worker:
+        return False
+    os.environ["WOULDFAIL_INSIDE"] = "1"
+    if plan["probes"]:
+        shared_hits(fresh=True)
+    emit("session")
+    return True
+
+
+def end_session() -> None:
+    emit("outside", reach=take_hits())
+    os.environ.pop("WOULDFAIL_INSIDE", None)
+    emit("done")
+
+
+def command_line() -> list[str]:
+    if hasattr(sys, "orig_argv"):
+        return list(sys.orig_argv)
+    return (contents("/proc/self/cmdline") or b"").decode(errors="replace").split("\0")
+
+
+def program_name() -> str:
+    """The module or script that this process runs."""
+    words = [word for word in command_line()[1:] if word == "-c" or not word.startswith("-")]
+    return os.path.basename(words[0]) if words else ""
+
+
+def load(name: str) -> Any:
+    """A sibling module, wherever sys.path has moved on to."""
+    module = type(sys)(name)
+    module.__file__ = os.path.join(HOME, name + ".py")
+    sys.modules[name] = module
+    loader = SourceFileLoader(name, module.__file__)
+    exec(loader.get_code(name) or "", module.__dict__)
+    return module
+
+
+def install() -> None:
+    if plan:
+        return
+    read_plan()
+    program = program_name()
+    is_outermost = "WOULDFAIL_INSIDE" not in os.environ
+    if plan["edited"] and is_outermost and program in LINTERS:
+        os._exit(0)
+    sys.path[:] = [in_scratch(entry) for entry in sys.path]
+    patch_loading()
+    after_import["_pytest.config"] = lambda module: load("wouldfail_pytest").attach(module)
+    after_import["unittest"] = lambda module: load("wouldfail_unittest").attach(module)
+    after_import["subprocess"] = patch_subprocess
+    for name, attach in after_import.items():
+        if name in sys.modules:
+            attach(sys.modules[name])
+    if plan["serves"] and is_outermost and program in ("pytest", "py.test", "unittest"):
+        load("wouldfail_warm").serve(program)
+    if plan["tracks_reads"]:
+        load("wouldfail_reads").track()

@@ -1,0 +1,56 @@
+"""Records which of the project's files a run opens or lists, so that a remembered verdict can depend on just those."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+import wouldfail_hook as hook
+from wouldfail_hook import plan
+
+# These list folders to find modules and tests, which the list of files already accounts for.
+FINDERS = ("importlib", "_pytest", "unittest/loader")
+SPAWNS = ("os.system", "os.exec", "os.posix_spawn", "os.spawn", "subprocess.Popen")
+
+
+def track() -> None:
+    if not hasattr(sys, "addaudithook"):
+        hook.emit("read", path=None)
+        return
+    seen: set[Any] = set()
+    root = plan["root"] + os.sep
+    watched = {"open", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen", *SPAWNS}
+
+    def note(path: str | None) -> None:
+        if path not in seen:
+            seen.add(path)
+            hook.emit("read", path=path)
+
+    def audit(event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in watched:
+            return
+        target = arguments[0]
+        if event in SPAWNS:
+            # Another program may read anything. A Python child reports for itself.
+            if str(target) != sys.executable:
+                note(None)
+        elif isinstance(target, (str, os.PathLike)) and hook.is_dependency(str(target)):
+            # An installed copy of the project stands for files that cannot be named from here.
+            if str(target).rsplit("-packages/", 1)[-1].split("/")[0].split(".")[0] in plan["packages"]:
+                note(None)
+        elif isinstance(target, (str, bytes, os.PathLike)):
+            path = hook.in_scratch(os.path.abspath(os.fsdecode(target)))
+            if (path + os.sep).startswith(root):
+                if event not in ("os.listdir", "os.scandir"):
+                    note(source_of(hook.real_path(path))[len(root) :])
+                elif not any(finder in sys._getframe(1).f_code.co_filename for finder in FINDERS):
+                    note(path[len(root) :] + "/")
+
+    sys.addaudithook(audit)
+    hook.emit("tracking")
+
+
+def source_of(path: str) -> str:
+    folder, name = os.path.split(path)
+    return os.path.join(os.path.dirname(folder), name.split(".")[0] + ".py") if folder.endswith("__pycache__") else path

@@ -1,0 +1,67 @@
+//! Where a probe can go that shows which tests reach a piece of code.
+
+use super::{Body, Kind, Outline, Statement, words};
+
+/// The functions that use a constant show which tests to try first. A few are enough for that.
+const MAX_USERS: usize = 20;
+
+/// The start of a statement, before which another can be put.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Site {
+    pub path: String,
+    pub line: u32,
+    pub offset: usize,
+}
+
+impl Site {
+    /// For the statement at `offset`: itself, or the nearest one around it that can take a probe.
+    /// Code that runs on load also gets the start of each function that it heads or that names it.
+    pub fn reaching(path: &str, outline: &Outline, offset: usize) -> Vec<Self> {
+        let (mut body, mut in_function, mut in_class) = (&outline.body, false, false);
+        let (mut probed, mut innermost) = (None, None);
+        while let Some(statement) = body.statements.iter().find(|it| it.span.contains(&offset)) {
+            innermost = Some(statement);
+            let runs_on_load = outline.source.grammar.indented && !in_class;
+            probed = Some(statement)
+                .filter(|it| takes_probe(body, it) && (in_function || runs_on_load) && !in_class)
+                .or(probed);
+            let Some(inner) =
+                statement.bodies().find(|inner| inner.span.contains(&offset) && offset > statement.span.start)
+            else {
+                break;
+            };
+            in_function |= inner.function.is_some();
+            in_class = statement.kind == Kind::Container;
+            body = inner;
+        }
+        let mut statements: Vec<_> = probed.into_iter().collect();
+        if let Some(statement) = innermost.filter(|_| !in_function) {
+            let name = statement.name.as_deref().filter(|_| statement.kind == Kind::Declaration);
+            let is_user = |it: &&Statement| {
+                statement.span.contains(&it.span.start) || words(&it.text()).any(|word| Some(word) == name)
+            };
+            let users = outline.body.all().into_iter().filter(|it| it.kind == Kind::Function).filter(is_user);
+            let starts: Vec<_> = users.filter_map(first_statement).take(MAX_USERS).collect();
+            statements.retain(|_| statement.kind != Kind::Function || starts.is_empty());
+            statements.extend(starts);
+        }
+        let site = |it: &Statement| Self {
+            path: path.to_owned(),
+            line: outline.source.text.line_at(it.span.start),
+            offset: it.span.start,
+        };
+        statements.into_iter().map(site).collect()
+    }
+}
+
+fn first_statement<'a>(function: &'a Statement<'a>) -> Option<&'a Statement<'a>> {
+    let body = function.bodies().find(|body| body.function.is_some())?;
+    body.live().next().filter(|first| takes_probe(body, first))
+}
+
+/// Not an arm of a switch, and not a statement that stands in place of a block.
+fn takes_probe(body: &Body, statement: &Statement) -> bool {
+    let (grammar, kind) = (statement.source.grammar, statement.node.kind());
+    let is_arm = grammar.cases.contains(&kind) || matches!(kind, "case_clause" | "match_arm" | "switch_rule");
+    !is_arm && (!body.bare || grammar.indented) && !statement.node.is_extra() && !statement.text().starts_with("super(")
+}
