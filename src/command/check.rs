@@ -142,7 +142,7 @@ impl Check<'_> {
         let wants_report = !settings.coverage.is_empty() || settings.min_coverage.is_some();
         let is_unmeasured = || wants_report && !self.production.is_empty() && self.measure(None).is_err();
         let from_baseline = RefCell::new(None);
-        let mut result = Ok(());
+        let mut result: Result<()> = Ok(());
         if docket.needs_tests() || guards.is_some() || !mutants.is_empty() || is_unmeasured() {
             let mut session = Session::new(settings, &project, self.progress, subjects);
             session.needs_baseline |= is_unmeasured();

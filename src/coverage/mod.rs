@@ -41,6 +41,7 @@ pub struct Request<'a> {
     pub baseline_tree: Option<&'a Path>,
 }
 
+#[derive(Clone, serde::Serialize, serde::Deserialize)]
 pub struct Measured {
     /// `None` when no report is named, and none that is usable is found.
     pub coverage: Option<Coverage>,

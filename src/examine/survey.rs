@@ -85,7 +85,7 @@ impl<'a> Survey<'a> {
     fn paths(&self) -> Result<BTreeSet<String>> {
         let mut paths: BTreeSet<_> = self.repo.tracked_files()?.into_iter().collect();
         for (file, _) in &self.files {
-            file.old_path.iter().for_each(|old| drop(paths.remove(old)));
+            paths.remove(file.old_path.as_ref().unwrap_or(&file.path));
             paths.extend((!file.deleted).then(|| file.path.clone()));
         }
         Ok(paths)

@@ -130,7 +130,7 @@ impl<'a> Copier<'a> {
         let written = fs::read_link(source)?;
         let mut resolved = PathBuf::new();
         for part in source.parent().unwrap_or(source).join(&written).components() {
-            if part == Component::ParentDir { drop(resolved.pop()) } else { resolved.push(part) }
+            if part == Component::ParentDir { _ = resolved.pop() } else { resolved.push(part) }
         }
         let stays_inside = written.is_relative()
             && written.components().filter(|it| *it == Component::ParentDir).count()

@@ -89,7 +89,7 @@ impl<'a> Recording<'a> {
             Event::Elsewhere { path, copy } => drop(outcome.elsewhere.insert(path, copy)),
             Event::Tracking {} => self.tracking += 1,
             Event::Read { path: Some(path) } => {
-                self.reads.iter_mut().for_each(|reads| drop(reads.insert(path.clone())))
+                self.reads.iter_mut().for_each(|reads| _ = reads.insert(path.clone()))
             }
             Event::Read { path: None } => self.reads = None,
             Event::Forked { pid } => self.forked = Some(pid),

@@ -204,6 +204,13 @@ pub struct Shard {
     pub count: u32,
 }
 
+impl Shard {
+    /// Whether the item with this number, counted from 0, is this shard's work.
+    pub fn owns(self, number: usize) -> bool {
+        number % self.count as usize + 1 == self.index as usize
+    }
+}
+
 fn percentage(text: &str) -> Result<f64, String> {
     let number = text.trim().trim_end_matches('%').parse().ok();
     number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a number from 0 to 100".to_owned())
