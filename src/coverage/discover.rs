@@ -17,10 +17,10 @@ use crate::syntax::extension;
 const MANIFESTS: &str = "package.json pyproject.toml setup.py go.mod Cargo.toml pom.xml build.gradle build.gradle.kts \
                          build.sbt composer.json Gemfile CMakeLists.txt pubspec.yaml mix.exs";
 const SAMPLE_FOLDERS: &str = "fixtures __fixtures__ testdata test-data third_party";
-/// They hold much else, so only folders of these two lists are entered from them.
-const BUILD_FOLDERS: &str = "target build out site reports logs artifacts test-results test-reports";
+/// They hold much else, so the search does not enter just any folder under them.
+const BUILD_FOLDERS: &str = "target build out site reports logs artifacts cov cover test-results test-reports";
 /// Anything under a folder whose name starts like one of these is searched.
-const REPORT_FOLDERS: &str = "cover .coverage jacoco kover cobertura clover llvm-cov tarpaulin TestResults";
+const REPORT_FOLDERS: &str = "coverage .coverage jacoco kover cobertura clover llvm-cov tarpaulin TestResults";
 /// Large, and never home to a report.
 const BULKY_FOLDERS: &str = "lcov-report html tmp .tmp assets In llvm-cov-target";
 const MAX_DEPTH: usize = 6;
@@ -46,7 +46,7 @@ pub fn named(request: &Request) -> Result<Vec<ReportFile>> {
     Ok(listed(reports))
 }
 
-/// Looks in each package, and in each folder above a change. The cost does not grow with what those folders hold.
+/// Looks in each package, and in each folder above a change.
 pub fn found(request: &Request, tracked: &[String]) -> Result<Vec<ReportFile>> {
     let working_folder = working_folder(request);
     let is_manifest = |path: &&String| listed_in(MANIFESTS, file_name(path)) || extension(path).ends_with("sproj");
@@ -112,15 +112,13 @@ fn is_report(path: &Path) -> bool {
         }
         "lcov" | "coverprofile" => true,
         "info" => mentions("cov"),
-        "xml" => {
-            mentions("coverage cobertura jacoco clover") && !mentions("opencover scoverage")
-                || stem == "cov"
-                || stem == "report"
-                    && path.ancestors().take(4).any(|above| listed_in("jacoco kover coverage", &lowercase(above)))
+        "xml" if stem == "report" => {
+            path.ancestors().take(4).any(|above| listed_in("jacoco kover coverage", &lowercase(above)))
         }
+        "xml" => stem == "cov" || mentions("coverage cobertura jacoco clover") && !mentions("opencover scoverage"),
         "json" => listed_in("coverage coverage-final .resultset", stem),
         "out" => mentions("cover") || listed_in("c cov profile", stem),
-        "txt" | "cov" | "dat" => listed_in("coverage profile", stem) && name != "profile.txt",
+        "txt" | "cov" | "dat" => listed_in("coverage.txt coverage.cov coverage.dat profile.cov", &name),
         _ => false,
     }
 }

@@ -29,7 +29,9 @@ pub fn nocov_lines(text: &Text) -> HashSet<u32> {
 /// coverage.py's patterns for a file: its defaults, as changed by the nearest settings.
 pub fn python_patterns(root: &Path, path: &str) -> Vec<String> {
     let files = [".coveragerc", ".coveragerc.toml", "setup.cfg", "tox.ini", "pyproject.toml"];
-    let mut settings = folders_above(path).flat_map(|folder| files.map(|name| root.join(folder).join(name)));
+    let mut settings = folders_above(path)
+        .flat_map(|folder| files.map(|name| root.join(folder).join(name)))
+        .filter(|path| path.is_file());
     let read = |path: std::path::PathBuf| {
         let text = std::fs::read_to_string(&path).ok().filter(|text| text.contains("exclude_"))?;
         let list = if path.extension().is_some_and(|ending| ending == "toml") { toml_list } else { ini_list };
@@ -41,7 +43,7 @@ pub fn python_patterns(root: &Path, path: &str) -> Vec<String> {
 
 /// A pattern that only Python's engine can read, such as one with a look-ahead, is left out.
 pub fn compile(patterns: &[String]) -> Vec<Regex> {
-    patterns.iter().filter_map(|pattern| Regex::new(&format!("(?mR){pattern}")).ok()).collect()
+    patterns.iter().filter_map(|pattern| Regex::new(&format!("(?mR){pattern}").replace(r"\Z", r"\z")).ok()).collect()
 }
 
 fn toml_list(text: &str, key: &str) -> Option<Vec<String>> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::repo::FileDiff;
 use crate::report::{Coverage, DiffLine, FileCoverage, Finding, Place, Side};
-use crate::rule::Rule;
+use crate::rule::{Level, Rule};
 use crate::settings::Settings;
 use crate::syntax::lines::{LineKind, Lines};
 
@@ -73,7 +73,7 @@ impl<'a> Changed<'a> {
         let missed: Vec<u32> = coverage.uncovered.iter().copied().filter(|&line| self.is_open(line)).collect();
         let does_work = |line: &u32| !self.lines.only_loads(*line, &self.file.new);
         let ran = || coverage.covered.iter().chain(&coverage.partial).copied();
-        let is_on = Rule::UnexecutedFile.level(&settings.levels) != crate::rule::Level::Off;
+        let is_on = Rule::UnexecutedFile.level(&settings.levels) != Level::Off;
         if is_on && missed.iter().any(does_work) && !ran().filter(does_work).any(|line| self.is_open(line)) {
             let but = if ran().next().is_some() {
                 ", apart from imports, definitions and lines that are accounted for"

@@ -28,7 +28,19 @@ pub struct Records {
     pub length: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+impl Records {
+    /// Adds the lines of one run. Where it missed a line, the branches that it missed there add nothing.
+    pub fn absorb(&mut self, mut run: Self) {
+        run.lines.sort_unstable_by_key(|&(line, ran)| (line, !ran));
+        run.lines.dedup_by_key(|(line, _)| *line);
+        run.branches.retain(|branch| run.lines.binary_search(&(branch.line, false)).is_err());
+        self.lines.append(&mut run.lines);
+        self.branches.append(&mut run.branches);
+        self.checksums.append(&mut run.checksums);
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
 pub struct Region {
     pub start: Position,
     pub end: Position,

@@ -1,5 +1,7 @@
 //! Signs that a report was written for another version of a file.
 
+use std::collections::HashSet;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 
@@ -16,8 +18,8 @@ const EXACT: [&str; 5] = ["py", "rb", "java", "kt", "scala"];
 /// a fresh checkout resets, so it never decides alone.
 pub fn sign(records: &Records, file: &FileDiff, lines: &Lines, edited_later: bool) -> Option<String> {
     let (count, last) = (file.new.line_count(), last_line(records));
-    // Kotlin numbers inlined code past the end of the file.
-    if last > count + 1 && extension(&file.path) != "kt" {
+    // These compilers number inlined code past the end of the file.
+    if last > count + 1 && !matches!(extension(&file.path), "kt" | "scala") {
         return Some(format!("it has line {last}, and the file ends at line {count}"));
     }
     if let Some(length) = records.length.filter(|length| length.abs_diff(count) > 1) {
@@ -30,11 +32,7 @@ pub fn sign(records: &Records, file: &FileDiff, lines: &Lines, edited_later: boo
     let fits_base =
         || last <= file.old.line_count() && misplaced(records, &file.old, &Lines::of(&file.path, &file.old)).is_none();
     let is_stale = match (EXACT.contains(&extension(&file.path)), edited_later) {
-        _ if records.lines.len().max(records.statements.len()) >= count as usize
-            && lists_every_line(records, count) =>
-        {
-            false
-        }
+        _ if lists_every_line(records, count) => false,
         (true, true) => true,
         (false, false) => false,
         _ => fits_base(),
@@ -52,16 +50,16 @@ fn last_line(records: &Records) -> u32 {
 
 /// As c8 does, comments included.
 fn lists_every_line(records: &Records, count: u32) -> bool {
-    let listed: std::collections::HashSet<u32> = starts(records).collect();
+    let listed: HashSet<u32> = starts(records).collect();
     (1..=count).all(|line| listed.contains(&line))
 }
 
 /// A line on which the report has code and the text does not. Tools put a file with no code on line 1.
 fn misplaced(records: &Records, text: &Text, lines: &Lines) -> Option<u32> {
     let is_empty = |line: &u32| (2..=text.line_count()).contains(line) && lines.kind(*line) == LineKind::Empty;
-    let mut corners = records.blocks.iter().flat_map(|block| [block.start, block.end]);
-    let outside = || corners.find(|&(line, column)| column as usize > text.span_of(line..line + 1).len());
-    starts(records).filter(is_empty).min().or({ outside }().map(|(line, _)| line))
+    let corners = records.blocks.iter().flat_map(|block| [block.start, block.end]);
+    let past_line_end = corners.filter(|&(line, column)| column as usize > text.span_of(line..line + 1).len());
+    starts(records).filter(is_empty).chain(past_line_end.map(|(line, _)| line)).min()
 }
 
 /// A checksum of unknown form is no evidence. Tools differ in whether the line's ending is hashed.

@@ -178,11 +178,13 @@ fn a_report_of_an_older_version_is_stale() {
 }
 
 #[test]
-fn an_old_modification_time_alone_is_only_a_note() {
+fn a_report_older_than_the_file_gives_a_note_and_yields_to_a_newer_one() {
     let project = Project::new("@ a.py\n+run()");
     project.write("lcov.info", lcov("a.py", "1"));
     project.sh("touch -d yesterday lcov.info");
     project.check("").exits(0).measures("a.py", "1 | |").explains("was saved after");
+    project.write("coverage/lcov.info", lcov("a.py", "0"));
+    project.check("").exits(1).measures("a.py", "| 1 |");
 }
 
 #[test]

@@ -15,7 +15,7 @@ const BILL: &str = r#"
 +    fee: int
 +    if late and any(part for part in [total]):
 +        fee = max(
-+            total,
++            total, 1,
 +        )
 +    else:
 +        fee = min(

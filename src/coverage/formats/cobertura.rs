@@ -8,7 +8,7 @@ use crate::coverage::paths::normalize;
 use crate::coverage::records::{Branch, Collector, Records};
 
 pub fn read(mut xml: Xml, lines_in_header: Option<u64>, out: &mut Collector) -> Result<(), Flaw> {
-    let class_end = Finder::new("</class");
+    let (class_end, line_start) = (Finder::new("</class"), Finder::new("<line "));
     let mut lines_in_body = 0;
     // With several roots, a producer can drop one of two files of the same name. Only the totals show that.
     let must_count = |out: &Collector| out.contents.roots.len() > 1;
@@ -22,12 +22,11 @@ pub fn read(mut xml: Xml, lines_in_header: Option<u64>, out: &mut Collector) -> 
             }
             "class" => {
                 let file = out.open(&tag.required("filename")?)?;
-                let must_count = must_count(out);
-                match out.records(file) {
-                    Some(records) => lines_in_body += read_class(&mut xml, &tag, records)?,
-                    None if must_count => lines_in_body += count_lines(&mut xml, &tag)?,
-                    None => xml.skip_to(&class_end)?,
-                }
+                let counted = must_count(out).then_some(&line_start);
+                lines_in_body += match out.records(file) {
+                    Some(records) => read_class(&mut xml, &tag, records)?,
+                    None => xml.skip_counting(&class_end, counted)?,
+                };
             }
             _ => {}
         }
@@ -36,14 +35,6 @@ pub fn read(mut xml: Xml, lines_in_header: Option<u64>, out: &mut Collector) -> 
         out.contents.lost_lines = lines_in_header.unwrap_or(0).saturating_sub(lines_in_body);
     }
     Ok(())
-}
-
-fn count_lines(xml: &mut Xml, class: &Tag) -> Result<u64, Flaw> {
-    let mut count = 0;
-    while let Some(tag) = xml.next_under(class)? {
-        count += u64::from(tag.name() == "line");
-    }
-    Ok(count)
 }
 
 /// Methods' lines count only where the class has none of its own: Istanbul puts call counts there.
@@ -60,9 +51,9 @@ fn read_class(xml: &mut Xml, class: &Tag, records: &mut Records) -> Result<u64, 
         }
     }
     let class = if own.lines.is_empty() { of_methods } else { own };
-    records.lines.extend(&class.lines);
-    records.branches.extend(class.branches);
-    Ok(class.lines.len() as u64)
+    let count = class.lines.len() as u64;
+    records.absorb(class);
+    Ok(count)
 }
 
 /// Reads "50% (1/2)".

@@ -64,16 +64,19 @@ impl<'a> Input<'a> {
     }
 
     /// Moves to the start of the next `needle`. This is what makes a large report quick.
-    pub fn skip_to(&mut self, needle: &Finder) -> Result<(), Flaw> {
-        let length = needle.needle().len();
+    /// Returns how often it passed `counted`, which is no longer than the needle.
+    pub fn skip_to(&mut self, needle: &Finder, counted: Option<&Finder>) -> Result<u64, Flaw> {
+        let (length, mut count) = (needle.needle().len(), 0);
         loop {
             let ahead = self.peek(length)?;
-            if let Some(at) = needle.find(ahead) {
-                self.consume(at);
-                return Ok(());
+            let found = needle.find(ahead);
+            let passed =
+                found.or((ahead.len() + 1).checked_sub(length).filter(|&passed| passed > 0)).ok_or(Flaw::CutOff)?;
+            count += counted.map_or(0, |counted| counted.find_iter(ahead).take_while(|&at| at < passed).count() as u64);
+            self.consume(passed);
+            if found.is_some() {
+                return Ok(count);
             }
-            let searched = ahead.len().checked_sub(length).ok_or(Flaw::CutOff)? + 1;
-            self.consume(searched);
         }
     }
 

@@ -17,9 +17,13 @@ const SUMMARY: Flaw = Flaw::NoLineData {
 pub fn read(mut input: Input, out: &mut Collector) -> Result<(), Flaw> {
     let end = Finder::new(END);
     let (mut last_file, mut is_open, mut has_lines, mut is_lcov) = (None, false, false, false);
+    let mut record = Records::default();
     while let Some((mut line, ended)) = input.line()? {
         // Files that lack a final newline run together when they are concatenated.
         if let Some(rest) = line.strip_prefix(END) {
+            if let Some(records) = last_file.and_then(|file| out.records(file)) {
+                records.absorb(std::mem::take(&mut record));
+            }
             (is_open, line) = (false, rest.strip_prefix(BOM).unwrap_or(rest));
         }
         if !ended && !line.is_empty() && !line.starts_with(b"#") && is_lcov {
@@ -36,13 +40,13 @@ pub fn read(mut input: Input, out: &mut Collector) -> Result<(), Flaw> {
                 (last_file, is_open) = (Some(file), true);
                 // The leap can stop early, inside a function's name. The next data line then opens the record again.
                 if has_lines && out.records(file).is_none() {
-                    input.skip_to(&end)?;
+                    input.skip_to(&end, None)?;
                 }
             }
             "DA" | "BRDA" if let Some(file) = last_file => {
                 is_open = true;
                 let read = if kind == "DA" { read_line } else { read_branch };
-                if out.records(file).is_some_and(|records| read(fields, records).is_none()) {
+                if out.records(file).is_some() && read(fields, &mut record).is_none() {
                     return Err(Flaw::malformed(format_args!("`{line}` is not a record")));
                 }
             }

@@ -57,7 +57,11 @@ impl<'a> Xml<'a> {
 
     /// Leaps over the contents of the element that has just opened.
     pub fn skip_to(&mut self, closing_tag: &Finder) -> Result<(), Flaw> {
-        if self.is_open { self.reader.get_mut().get_mut().skip_to(closing_tag) } else { Ok(()) }
+        self.skip_counting(closing_tag, None).map(drop)
+    }
+
+    pub fn skip_counting(&mut self, closing_tag: &Finder, counted: Option<&Finder>) -> Result<u64, Flaw> {
+        if self.is_open { self.reader.get_mut().get_mut().skip_to(closing_tag, counted) } else { Ok(0) }
     }
 
     /// The text of the element that has just opened, trimmed.

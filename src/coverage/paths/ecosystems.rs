@@ -52,7 +52,8 @@ impl<'a> Declared<'a> {
 
     /// The word after `keyword`, on each line that starts with it.
     fn clauses(&self, path: &str, keyword: &str) -> Vec<String> {
-        let bytes = std::fs::read(self.root.join(path)).unwrap_or_default();
+        let file = Some(self.root.join(path)).filter(|file| file.is_file());
+        let bytes = file.and_then(|file| std::fs::read(file).ok()).unwrap_or_default();
         let clause = |line: &str| {
             let rest = line.trim_start_matches('\u{feff}').strip_prefix(keyword)?.strip_prefix([' ', '\t'])?;
             Some(rest.trim().split([';', ' ', '\t', '{']).next()?.replace(['"', '`'], ""))
