@@ -1,6 +1,6 @@
 //! A changed file, with all that the reports say of it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
 use regex::Regex;
@@ -68,7 +68,7 @@ impl<'a> Subject<'a> {
 
     fn measure(self, root: &Path, compiled: &mut CompiledPatterns) -> FileCoverage {
         let Self { file, lines, accounts } = self;
-        let nocov = (extension(&file.path) == "rb").then(|| exclusions::nocov_lines(&file.new)).unwrap_or_default();
+        let nocov = if extension(&file.path) == "rb" { exclusions::nocov_lines(&file.new) } else { HashSet::new() };
         let has_misses = accounts.iter().any(|account| !account.hits_only);
         let mut evidence = Evidence::default();
         for Account { mut records, hits_only, .. } in accounts {
