@@ -1,3 +1,5 @@
-fn main() -> std::process::ExitCode {
-    wouldfail::cli::main().into()
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    wouldfail::runner::intercept().map_or_else(|| wouldfail::cli::main().into(), ExitCode::from)
 }

@@ -86,6 +86,10 @@ impl Docket {
         let result =
             session.answer(&questions, ask, |ruling| !matches!(ruling, Ruling::Guarded { .. }), &mut self.replies);
 
+        // What was found beside a baseline that then failed is not certified.
+        if result.is_err() && !crate::cancel::requested() {
+            self.replies.clear();
+        }
         let rulings = || {
             tried
                 .iter()

@@ -88,9 +88,7 @@ impl<'a> Recording<'a> {
             Event::Loaded { path, probed } => *outcome.loaded.entry(path).or_default() |= probed,
             Event::Elsewhere { path, copy } => drop(outcome.elsewhere.insert(path, copy)),
             Event::Tracking {} => self.tracking += 1,
-            Event::Read { path: Some(path) } => {
-                self.reads.iter_mut().for_each(|reads| _ = reads.insert(path.clone()))
-            }
+            Event::Read { path: Some(path) } => self.reads.iter_mut().for_each(|reads| _ = reads.insert(path.clone())),
             Event::Read { path: None } => self.reads = None,
             Event::Forked { pid } => self.forked = Some(pid),
             Event::Exited { code } => self.exited = Some(code),

@@ -17,7 +17,7 @@ use super::watch::{Watch, exit_code};
 use super::{Ending, Experiment, FailureKind, Lab, Outcome, Selection, environment};
 use crate::edit::{self, Edit};
 use crate::problem::Problem;
-use crate::runner::{self, Bench, Event, Plan, Probe, RUNNERS, Watched};
+use crate::runner::{self, Bench, Event, Plan, Probes, RUNNERS, Watched};
 use crate::syntax::{self, Source};
 use crate::text::Text;
 
@@ -151,11 +151,8 @@ impl<'a> Worker<'a> {
             let path = sites[0].1.path.as_str();
             let write = RUNNERS.iter().find(|runner| runner.extensions.contains(&syntax::extension(path)))?.probe?;
             let source = Source::parse(path, Text::new(self.lab.brief.sources.get(path)?.clone()?))?;
-            let edit = |&(index, site): &(usize, &crate::syntax::Site)| {
-                let text = write(&self.bench, &Probe { index, path, source: &source, offset: site.offset })?;
-                Some(Edit::new(path, site.offset..site.offset, text))
-            };
-            Some(sites.iter().filter_map(edit).collect::<Vec<_>>())
+            let sites = sites.iter().map(|(index, site)| (*index, site.offset)).collect();
+            Some(write(&self.bench, &Probes { path, source: &source, sites }))
         };
         sites.chunk_by(|a, b| a.1.path == b.1.path).filter_map(of_file).flatten().collect()
     }

@@ -1,6 +1,9 @@
 //! Test runners. Each gets a small hook into the runner's own process, and all report in one format.
 
+mod cargo;
 mod event;
+mod go;
+mod javascript;
 mod junit;
 mod python;
 
@@ -15,8 +18,10 @@ pub use python::{can_stay_warm, plant_python_hook};
 use serde::{Deserialize, Serialize};
 
 use crate::change::{FileRole, Roles};
+use crate::edit::Edit;
+use crate::syntax::Source;
 
-pub const RUNNERS: [&Runner; 1] = [&python::PYTHON];
+pub const RUNNERS: [&Runner; 4] = [&python::PYTHON, &javascript::JAVASCRIPT, &go::GO, &cargo::CARGO];
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
@@ -29,15 +34,23 @@ pub struct Runner {
     pub is_assertion: fn(&Fault, &Bench) -> bool,
     /// The endings of the files that [`Runner::probe`] is for.
     pub extensions: &'static [&'static str],
-    /// Source text that reports a probe, for a runner whose hook cannot add probes itself.
-    pub probe: Option<fn(&Bench, &Probe) -> Option<String>>,
+    /// Edits that make a file report its probes, for a runner whose hook cannot add them itself.
+    pub probe: Option<fn(&Bench, &Probes) -> Vec<Edit>>,
+    /// For a runner whose hook is this binary, started under another name: does that job, and gives the exit code.
+    pub intercept: Option<fn(&[OsString]) -> Option<u8>>,
 }
 
-pub struct Probe<'a> {
-    pub index: usize,
+pub struct Probes<'a> {
     pub path: &'a str,
-    pub source: &'a crate::syntax::Source,
-    pub offset: usize,
+    pub source: &'a Source,
+    /// Each probe's index, and the offset of the statement that it goes before.
+    pub sites: Vec<(usize, usize)>,
+}
+
+/// The exit code, if this process was started as a runner's hook.
+pub fn intercept() -> Option<u8> {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    RUNNERS.iter().find_map(|runner| runner.intercept?(&arguments))
 }
 
 /// One scratch tree, as a runner sees it.

@@ -9,7 +9,8 @@ use anyhow::Result;
 use super::{Bench, Environment, Fault, Runner, prepend};
 use crate::change::{FileRole, Roles};
 
-pub const PYTHON: Runner = Runner { name: "python", install, is_assertion, extensions: &["py"], probe: None };
+pub const PYTHON: Runner =
+    Runner { name: "python", install, is_assertion, extensions: &["py"], probe: None, intercept: None };
 
 const HOOKS: [(&str, &str); 6] = [
     ("sitecustomize.py", include_str!("python/sitecustomize.py")),
