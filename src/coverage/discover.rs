@@ -29,21 +29,35 @@ pub struct ReportFile {
     pub path: PathBuf,
     /// Relative to the repository, where it lies inside it.
     pub name: String,
+    /// A folder as the report writes it, and the folder of the repository that the user says it is.
+    pub mapping: Option<(String, String)>,
 }
 
+/// Each setting is `GLOB` or `GLOB::FROM=TO`.
 pub fn named(request: &Request) -> Result<Vec<ReportFile>> {
-    let mut reports = BTreeMap::new();
-    for pattern in &request.settings.coverage {
-        let folder = working_folder(request);
-        let in_tree = |tree: &Path| glob::expand(&tree.join(&folder), std::slice::from_ref(pattern));
-        let found = newest(request, in_tree)?;
+    let folder = working_folder(request);
+    let mut reports = Vec::new();
+    for setting in &request.settings.coverage {
+        let (pattern, mapping) = split_mapping(setting)?;
+        let found = newest(request, |tree| glob::expand(&tree.join(&folder), &[pattern.to_owned()]))?;
         if found.is_empty() {
             let fix = "Write the report before wouldfail runs, or have the test command write it, and check the path.";
             return Err(Problem::new(format!("No coverage report is at `{pattern}`."), fix).into());
         }
-        reports.extend(found);
+        reports.extend(found.into_iter().map(|report| ReportFile { mapping: mapping.clone(), ..report }));
     }
-    Ok(listed(reports))
+    reports.sort_by(|a, b| (&a.name, &b.mapping).cmp(&(&b.name, &a.mapping)));
+    reports.dedup_by(|a, b| a.name == b.name);
+    Ok(reports)
+}
+
+fn split_mapping(setting: &str) -> Result<(&str, Option<(String, String)>), Problem> {
+    let Some((pattern, mapping)) = setting.split_once("::") else { return Ok((setting, None)) };
+    let (from, to) = mapping.split_once('=').ok_or_else(|| {
+        let fix = "Write `GLOB::FROM=TO`, as in `lcov.info::/app=backend`.";
+        Problem::new(format!("The mapping in `{setting}` has no `=`."), fix)
+    })?;
+    Ok((pattern, Some((as_folder(from), as_folder(to)))))
 }
 
 /// Looks in each package, and in each folder above a change.
@@ -56,7 +70,7 @@ pub fn found(request: &Request, tracked: &[String]) -> Result<Vec<ReportFile>> {
     let paths = request.files.iter().map(|file| &file.path).chain([&working_folder]);
     let homes: BTreeSet<&str> = paths.flat_map(|path| folders_above(path)).chain(packages).collect();
     let in_tree = |tree: &Path| Ok(homes.iter().flat_map(|home| reports_at(&tree.join(home))).collect());
-    Ok(listed(newest(request, in_tree)?))
+    newest(request, in_tree)
 }
 
 pub fn working_folder(request: &Request) -> String {
@@ -68,7 +82,7 @@ pub fn modified(path: &Path) -> Option<SystemTime> {
 }
 
 /// The checkout's reports, but for those that the baseline run wrote or rewrote.
-fn newest(request: &Request, in_tree: impl Fn(&Path) -> Result<Vec<PathBuf>>) -> Result<BTreeMap<String, PathBuf>> {
+fn newest(request: &Request, in_tree: impl Fn(&Path) -> Result<Vec<PathBuf>>) -> Result<Vec<ReportFile>> {
     let mut reports = BTreeMap::<String, PathBuf>::new();
     for tree in [request.repo.root.as_path()].into_iter().chain(request.baseline_tree) {
         for path in in_tree(tree)? {
@@ -78,11 +92,7 @@ fn newest(request: &Request, in_tree: impl Fn(&Path) -> Result<Vec<PathBuf>>) ->
             }
         }
     }
-    Ok(reports)
-}
-
-fn listed(reports: BTreeMap<String, PathBuf>) -> Vec<ReportFile> {
-    reports.into_iter().map(|(name, path)| ReportFile { path, name }).collect()
+    Ok(reports.into_iter().map(|(name, path)| ReportFile { path, name, mapping: None }).collect())
 }
 
 fn reports_at(home: &Path) -> Vec<PathBuf> {

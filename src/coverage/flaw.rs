@@ -42,11 +42,11 @@ impl Flaw {
             Self::NamesNoFile => ("names no source file".to_owned(), "Check that the tests ran with coverage on."),
             Self::MatchesNothing { example } => (
                 format!("matches no file of this repository: it names `{example}`"),
-                "Name a report of this project. If it is one, write it with paths from the repository's root.",
+                "Name a report of this project. If it is one, say where its paths lead: `--coverage REPORT::FROM=TO`.",
             ),
             Self::OnlyTies { example } => (
                 format!("names only files that are ambiguous: {example}"),
-                "Write it with paths from the repository's root, or keep it in the folder of the package that it measures.",
+                "Say which folder its paths are relative to: `--coverage REPORT::=FOLDER`.",
             ),
             Self::Stale { path, sign } => (
                 format!("is stale for `{path}`: {sign}"),

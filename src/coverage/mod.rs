@@ -63,7 +63,13 @@ pub fn measure(request: &Request) -> Result<Measured> {
     let (declared, known) = (Declared::new(&request.repo.root), known_folders(request));
     let (mut coverage, mut notes) = (Coverage::default(), Vec::new());
     for report in reports {
-        let resolver = Resolver { index: &index, declared: &declared, known: &known, homes: homes(&report, request) };
+        let resolver = Resolver {
+            index: &index,
+            declared: &declared,
+            known: &known,
+            mapping: report.mapping.clone(),
+            homes: homes(&report, request),
+        };
         match reading::read(&report, &resolver, &mut subjects) {
             Ok(about_paths) => {
                 notes.extend(about_paths);

@@ -2,12 +2,14 @@
 //!
 //! Brackets and operators decide, so it holds for languages with no grammar, and needs no parse.
 
+mod abridge;
 mod lexer;
 mod loading;
 mod reader;
 #[cfg(test)]
 mod tests;
 
+pub use self::abridge::abridged;
 use self::lexer::is_javascript;
 use super::{Inert, Outline, Source, extension};
 use crate::repo::FileDiff;
@@ -29,6 +31,8 @@ struct Line {
     /// The line whose bracket, operator or string this one continues; 0 for none.
     continued: u32,
     statement: u32,
+    /// It starts a statement that no bracket or block is around.
+    is_outermost: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]

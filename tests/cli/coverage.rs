@@ -126,7 +126,8 @@ fn comments_and_braces_take_no_state() {
 
 #[test]
 fn inline_rust_tests_do_not_count() {
-    let project = Project::new("@ src/lib.rs\n pub fn a() {\n+    b();\n }\n+#[test]\n+fn test() {\n+    c();\n+}");
+    let project =
+        Project::new("@ src/lib.rs\n pub fn a() {\n+    b();\n }\n+#[test]\n+fn test() {\n+    assert!(c());\n+}");
     project
         .check_with(&[&lcov("src/lib.rs", "000.111")], "")
         .measures("src/lib.rs", "| 2 |")
@@ -149,7 +150,7 @@ fn lines_that_run_on_load_do_not_hide_an_unexecuted_file() {
     run.exits(1).finds(&["unexecuted-file"]);
     assert_eq!([&run.json["findings"][0]["start_line"], &run.json["findings"][0]["end_line"]], [5, 7]);
     project.write("wouldfail.toml", "[rules]\nunexecuted-file = 'off'");
-    project.check_with(&[&lcov("a.py", "111.0.0")], "").exits(0).finds(&["uncovered-lines"]);
+    project.check_with(&[&lcov("a.py", "111.0.0")], "").exits(0).finds(&["settings-changed", "uncovered-lines"]);
 }
 
 #[test]

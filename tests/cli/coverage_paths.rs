@@ -63,6 +63,21 @@ fn an_inferred_prefix_and_an_installed_copy_are_pointed_out() {
 }
 
 #[test]
+fn a_mapping_overrides_what_would_be_inferred() {
+    let project = Project::new("@ a.py\n+run(1)\n@ backend/a.py\n+run(2)");
+    for (name, mapping) in
+        [("/app/a.py", "/app=backend"), ("a.py", "=./backend/"), ("C:\\app\\a.py", "C:\\app=backend")]
+    {
+        project.write("lcov.info", lcov(name, "1"));
+        project.check("--coverage lcov.info").measures("a.py", "1 | |");
+        let run = project.check(&format!("--coverage '*.info' --coverage 'lcov.info::{mapping}'"));
+        run.measures("backend/a.py", "1 | |").measures("a.py", "| |");
+    }
+    project.check("--coverage lcov.info::C:/app=typo").exits(2).explains("matches no file");
+    project.check("--coverage lcov.info::backend").exits(2).explains("FROM=TO");
+}
+
+#[test]
 fn a_name_under_two_source_roots_credits_neither() {
     let project = Project::new("@ a/util.py\n+run(1)\n@ b/util.py\n+run(2)\n@ a/only.py\n run(3)");
     let run = project.check_with(&[&cobertura(&["/ci/a", "/ci/b"], "util.py")], "");

@@ -39,6 +39,8 @@ pub struct Resolver<'a> {
     pub declared: &'a Declared<'a>,
     /// Folders that are known to be the repository's root.
     pub known: &'a [String],
+    /// What the user says that one folder of the report is. Nothing is inferred under it.
+    pub mapping: Option<(String, String)>,
     /// The folders above the report and the working directory, each ending in `/`.
     pub homes: Vec<String>,
 }
@@ -85,10 +87,16 @@ struct Votes<'v, 'a> {
 impl<'a> Resolver<'a> {
     /// Whether a name could turn out to mean a changed file, once the whole report is read.
     pub fn wants(&self, name: &str, naming: Naming) -> bool {
-        let could_be_changed =
-            || self.index.candidates(name, &self.homes).iter().any(|file| self.index.is_changed(file));
-        self.index.is_named_like_a_change(name)
-            && (naming != Naming::Paths || name.starts_with("../") || could_be_changed())
+        if !self.index.is_named_like_a_change(name) {
+            return false;
+        }
+        let files = match naming {
+            _ if self.mapping.is_some() || name.starts_with("../") => return true,
+            Naming::JvmPackages => return true,
+            Naming::GoImportPaths if let Some(files) = self.declared.go_files(name, self.index) => files,
+            Naming::GoImportPaths | Naming::Paths => self.index.candidates(name, &self.homes),
+        };
+        files.iter().any(|file| self.index.is_changed(file))
     }
 
     pub fn resolve(&self, contents: &Contents) -> Resolved<'a> {
@@ -120,6 +128,7 @@ impl<'a> Resolver<'a> {
     fn candidates(&self, entry: &Entry, contents: &Contents) -> Vec<Candidate<'a>> {
         let name = entry.name.as_str();
         let mut found = match contents.naming {
+            _ if let Some(found) = self.as_mapped(name) => found,
             Naming::JvmPackages if ecosystems::is_jvm_source(name) => self.by_package(name),
             Naming::GoImportPaths if let Some(files) = self.declared.go_files(name, self.index) => {
                 files.into_iter().map(|file| Candidate::new(name, file, Basis::Certain)).collect()
@@ -147,7 +156,17 @@ impl<'a> Resolver<'a> {
         found
     }
 
+    /// `None` where the user's mapping does not apply.
+    fn as_mapped(&self, name: &str) -> Option<Vec<Candidate<'a>>> {
+        let (from, to) = self.mapping.as_ref().filter(|(from, _)| !from.is_empty() || !is_absolute(name))?;
+        let file = self.index.get(&normalize(&format!("{to}{}", name.strip_prefix(from)?)));
+        Some(file.map(|file| Candidate::new(name, file, Basis::Certain)).into_iter().collect())
+    }
+
     fn by_path(&self, name: &str) -> Vec<Candidate<'a>> {
+        if let Some(found) = self.as_mapped(name) {
+            return found;
+        }
         let known = self.known.iter().find_map(|root| name.strip_prefix(root));
         let inside = known.or_else(|| ecosystems::in_runner_workspace(name).filter(|_| is_absolute(name)));
         if let Some(file) = inside.and_then(|path| self.index.get(path)) {

@@ -18,8 +18,13 @@ impl Case {
         let root = tempfile::tempdir().unwrap();
         let index = Index::new(&files, files.iter().map(String::as_str));
         let homes = folders_above(self.report_in).map(String::from).collect();
-        let resolver =
-            Resolver { index: &index, declared: &Declared::new(root.path()), known: &["/repo/".into()], homes };
+        let resolver = Resolver {
+            index: &index,
+            declared: &Declared::new(root.path()),
+            known: &["/repo/".into()],
+            mapping: None,
+            homes,
+        };
         let entry = |name: &str| {
             let (group, name) = name.split_once('>').unwrap_or(("", name));
             Entry { name: normalize(name), group: group.to_owned(), records: None }

@@ -24,8 +24,8 @@ pub struct Lexer<'t> {
     after_value: bool,
     /// The word that ends the here-document which starts on the next line.
     here_document: Option<&'t [u8]>,
-    /// Closers that were sought in vain, and so need not be sought again.
-    absent: Vec<Vec<u8>>,
+    /// How many more bytes may be searched for closers. It keeps the time linear when many are missing.
+    patience: usize,
 }
 
 pub fn is_javascript(ending: &str) -> bool {
@@ -57,7 +57,7 @@ impl<'t> Lexer<'t> {
             is_javascript: is_javascript(ending),
             after_value: false,
             here_document: None,
-            absent: Vec::new(),
+            patience: 64 * bytes.len(),
         }
     }
 
@@ -74,12 +74,10 @@ impl<'t> Lexer<'t> {
 
     /// The end of the first `closer` after `from`.
     fn end_of(&mut self, closer: &[u8], from: usize) -> Option<usize> {
-        if self.absent.iter().any(|absent| absent == closer) || self.absent.len() > 64 {
-            return None;
-        }
-        let found = memmem::find(&self.bytes[from..], closer).map(|at| from + at + closer.len());
-        self.absent.extend(found.is_none().then(|| closer.to_vec()));
-        found
+        let within = &self.bytes[from..self.bytes.len().min(from + self.patience)];
+        let length = memmem::find(within, closer).map(|at| at + closer.len());
+        self.patience -= length.unwrap_or(within.len());
+        Some(from + length?)
     }
 
     fn comment_end(&mut self) -> Option<usize> {
@@ -138,9 +136,6 @@ impl<'t> Lexer<'t> {
 
     /// A quote that is not closed where it must be is no quote, as in the text of markup.
     fn quoted(&mut self, quote: &[u8], spans_lines: bool) -> Option<usize> {
-        if spans_lines && self.absent.iter().any(|absent| absent == quote) {
-            return None;
-        }
         let interpolation: &[u8] = match quote {
             b"`" => b"${",
             b"\"" if self.ending == "rb" => b"#{",
@@ -150,6 +145,7 @@ impl<'t> Lexer<'t> {
         let mut nesting = Vec::<u32>::new();
         let mut at = self.at + quote.len();
         while let Some(rest @ [byte, ..]) = self.bytes.get(at..) {
+            self.patience = self.patience.checked_sub(1)?;
             let in_code = nesting.last().is_some_and(|braces| *braces > 0);
             match (*byte, nesting.last_mut()) {
                 (b'\\', _) => at += if rest.starts_with(b"\\\r\n") { 2 } else { 1 },
@@ -168,14 +164,13 @@ impl<'t> Lexer<'t> {
             }
             at += 1;
         }
-        self.absent.push(quote.to_vec());
         None
     }
 
-    fn regex_end(&self) -> Option<usize> {
-        const LONGEST: usize = 2000;
+    fn regex_end(&mut self) -> Option<usize> {
         let (mut in_class, mut escaped) = (false, false);
-        for (at, byte) in self.bytes.iter().enumerate().skip(self.at + 1).take(LONGEST) {
+        for (at, byte) in self.bytes.iter().enumerate().skip(self.at + 1) {
+            self.patience = self.patience.checked_sub(1)?;
             match byte {
                 b'\n' => break,
                 _ if escaped => escaped = false,

@@ -95,7 +95,12 @@ impl Reader<'_> {
 
     fn set(&mut self, line: u32, continued: u32) {
         let statement = if continued == 0 { line } else { self.lines[continued as usize].statement };
-        self.lines[line as usize] = Line { kind: LineKind::Code, continued, statement };
+        self.lines[line as usize] = Line {
+            kind: LineKind::Code,
+            continued,
+            statement,
+            is_outermost: continued == 0 && self.brackets.is_empty(),
+        };
     }
 
     /// Returns whether a block closed. Only a brace closes what was left open inside it.

@@ -179,3 +179,18 @@ fn any_text_gives_lines_that_continue_earlier_ones() {
         }
     }
 }
+
+#[test]
+fn an_abridged_file_keeps_its_imports_and_whole_changed_statements_on_their_lines() {
+    let python = "import os\nLIMIT = 1\ntry:\n    a()\nexcept E:\n    pass\n@cached\ndef f():\n    a()\n    EDIT\n    b()\nlast()\n";
+    let go = "package a\nfunc A() {\nagain:\n\ta()\n}\nfunc B() {\n\ta()\nagain:\n\tEDIT\n\tb()\n}\nvar c = 1\n";
+    for (path, source, kept) in [
+        ("a.py", python, "import os\n\n\n\n\n\n@cached\ndef f():\n    a()\n    EDIT\n    b()\n\n"),
+        ("a.go", go, "package a\n\n\n\n\nfunc B() {\n\ta()\nagain:\n\tEDIT\n\tb()\n}\n\n"),
+    ] {
+        let [old, new] = [source.replace("EDIT", "old(\n)"), source.to_owned()].map(|text| Some(Text::new(text)));
+        let short = abridged(&FileDiff::between(path, old, new));
+        assert_eq!(short.new.all(), kept);
+        assert_eq!(short.old.all(), kept.replace("EDIT", "old(\n)"));
+    }
+}
