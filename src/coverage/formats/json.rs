@@ -41,7 +41,7 @@ impl<'a> Json<'a> {
             let unseen = &self.input.peek(length + 1)?[length..];
             match extent.end_in(unseen)? {
                 Some(end) => {
-                    return serde_json::from_slice(self.input.take_bytes(length + end)).map_err(Flaw::malformed);
+                    return serde_json::from_slice(self.input.take_bytes(length + end)).map_err(malformed);
                 }
                 None if length > MAX_PIECE => return Err(piece_too_long()),
                 None => length += unseen.len(),
@@ -79,6 +79,16 @@ impl<'a> Json<'a> {
     fn expect(&mut self, byte: u8) -> Result<(), Flaw> {
         if self.eat(byte)? { Ok(()) } else { Err(Flaw::malformed(format_args!("a `{}` is missing", byte as char))) }
     }
+}
+
+/// serde's position counts from the start of the value, so it would mislead.
+fn malformed(error: serde_json::Error) -> Flaw {
+    let text = error.to_string();
+    Flaw::malformed(if error.is_data() {
+        text.split(" at line ").next().unwrap_or(&text)
+    } else {
+        "it is not valid JSON"
+    })
 }
 
 /// Finds where a value ends, a chunk at a time.

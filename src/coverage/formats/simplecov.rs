@@ -15,7 +15,9 @@ pub fn read_files(json: &mut Json, out: &mut Collector) -> Result<(), Flaw> {
         let Some(records) = out.records(file) else { return json.skip() };
         let file: Value = json.value()?;
         let counts = file.get("lines").unwrap_or(&file).as_array();
-        let counts = counts.ok_or_else(|| Flaw::malformed(format_args!("`{name}` has no list of lines")))?;
+        let is_count = |count: &Value| count.is_number() || count.is_null() || count == "ignored";
+        let counts = counts.filter(|counts| counts.iter().all(is_count));
+        let counts = counts.ok_or_else(|| Flaw::malformed(format_args!("`{name}` has no list of counts")))?;
         records.length = u32::try_from(counts.len()).ok().filter(|&length| length > 0);
         records.lines.extend((1..).zip(counts).filter_map(|(line, count)| Some((line, ran(count)?))));
         read_branches(&file["branches"], records);

@@ -169,6 +169,7 @@ fn other_files_are_not_taken_for_reports() {
     {
         assert_eq!(flaw(report), Flaw::UnknownFormat, "{report}");
     }
+    assert!(matches!(flaw(r#"{"coverage": {"a.rb": ["1/2"]}}"#), Flaw::Malformed(_)));
     assert_eq!(flaw(" \n"), Flaw::Empty);
     assert_eq!(flaw(b"\xff\xfeS\0F\0"), Flaw::Encoded("in UTF-16"));
     assert_eq!(flaw(b"\x1f\x8b\x08"), Flaw::Encoded("compressed"));
