@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use crate::problem::Problem;
-use crate::report::{Conclusion, Coverage, FORMAT_VERSION, FileCoverage, MutantCounts, Report, Shard};
+use crate::report::{Conclusion, Coverage, FORMAT_VERSION, FileCoverage, FileScore, MutantCounts, Report, Shard};
 
 const RERUN: &str = "Run every shard on the same commit with the same settings, and pass each one's JSON report once.";
 
@@ -125,10 +125,7 @@ fn tidy(whole: &mut Report) {
         (finding.rule, finding.place.clone(), finding.message.clone())
     });
     whole.changes.sort_by(|a, b| a.place.cmp(&b.place));
-    whole.scores.sort_by(|a, b| {
-        let share = |counts: MutantCounts| counts.share().unwrap_or(f64::INFINITY);
-        share(a.total).total_cmp(&share(b.total)).then_with(|| a.path.cmp(&b.path))
-    });
+    whole.scores.sort_by(FileScore::worst_first);
 }
 
 fn extend_unique<T, K: Ord>(items: &mut Vec<T>, more: Vec<T>, key: impl Fn(&T) -> K) {

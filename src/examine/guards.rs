@@ -124,7 +124,7 @@ impl LostGuards {
         session.answer(
             &questions,
             |index, evidence| evidence.guard(chosen[index], &self.changed),
-            |_| true,
+            |_, answer| answer.reads(true),
             &mut replies,
         )?;
 

@@ -2,6 +2,7 @@
 
 mod findings;
 mod foreign;
+mod gauge;
 mod guards;
 mod mutants;
 mod session;
@@ -9,8 +10,9 @@ mod survey;
 mod verdicts;
 
 pub use foreign::report_foreign_mutants;
+pub use gauge::Gauge;
 pub use guards::LostGuards;
 pub use mutants::{changed_mutants, judge_mutants, report_survivors, tally};
-pub use session::{Question, Session, Subjects};
+pub use session::{Question, Reply, Session, Subjects};
 pub use survey::Survey;
 pub use verdicts::Docket;

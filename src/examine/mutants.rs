@@ -1,15 +1,17 @@
 //! Runs mutants, and reports at most one survivor for each line.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::findings::MAX_TESTS_SHOWN;
 use super::session::{Reply, Session};
 use super::verdicts::Docket;
 use crate::change::{Plan, place};
-use crate::judge::Fate;
+use crate::judge::{Evidence, Fate};
 use crate::mutant::{self, Placed};
 use crate::repo::FileDiff;
-use crate::report::{Finding, MutantCounts};
+use crate::report::{Finding, MutantCounts, Report, Verdict};
 use crate::rule::Rule;
 use crate::syntax::Source;
 
@@ -31,16 +33,26 @@ pub fn changed_mutants(files: &[&FileDiff], docket: &Docket) -> Vec<Placed> {
     files.iter().filter_map(of_file).flatten().collect()
 }
 
-pub fn judge_mutants(session: &mut Session, mutants: &[Placed]) -> Result<Vec<Option<Fate>>> {
+/// Leaves out the mutants of changes that block already.
+pub fn judge_mutants(session: &mut Session, mutants: &[Placed], docket: &Docket, report: &mut Report) -> Result<()> {
+    let passing =
+        docket.listed().filter(|(_, verdict)| matches!(verdict, Verdict::Guarded | Verdict::Needed | Verdict::Waived));
+    let lines: HashSet<_> =
+        passing.flat_map(|(change, _)| change.lines().map(|line| (&change.place.path, line))).collect();
+    let mut mutants: Vec<_> = mutants
+        .iter()
+        .filter(|it| it.mutant.lines.clone().any(|line| lines.contains(&(&it.path, line))))
+        .cloned()
+        .collect();
+    mutants.sort_by_key(|placed| placed.mutant.operator.interest());
     let questions: Vec<_> = mutants.iter().map(|placed| session.question(&"mutant", &placed.mutant.edits)).collect();
     let mut replies: Vec<Reply<Fate>> = Vec::new();
-    session.answer(
-        &questions,
-        |index, evidence| evidence.fate(&mutants[index]),
-        |fate| *fate != Fate::Caught,
-        &mut replies,
-    )?;
-    Ok(replies.into_iter().map(|reply| reply.map(|(fate, _)| fate)).collect())
+    let ask = |index: usize, evidence: &Evidence| evidence.fate(&mutants[index]);
+    session.answer(&questions, ask, |_, answer| answer.reads(answer.value != Fate::Caught), &mut replies)?;
+    let fates: Vec<_> = replies.into_iter().map(|reply| reply.map(|(fate, _)| fate)).collect();
+    report.findings.extend(report_survivors(&mutants, &fates));
+    report.mutants = Some(tally(fates.iter().map(Option::as_ref)));
+    Ok(())
 }
 
 /// A mutant that no test reaches is not counted: coverage already says that of its line.

@@ -47,7 +47,8 @@ pub struct Session<'a> {
     settings: &'a Settings,
     project: &'a Project,
     progress: &'a dyn Progress,
-    subjects: Subjects,
+    /// May grow until the first question that needs the lab.
+    pub subjects: Subjects,
     /// The hash of each source.
     hashes: BTreeMap<String, Option<String>>,
     deadline: Instant,
@@ -55,6 +56,7 @@ pub struct Session<'a> {
     pub needs_baseline: bool,
     on_baseline: Option<Box<dyn FnMut(&Path) + 'a>>,
     inquiry: Option<Inquiry<'a>>,
+    batch: Option<(usize, usize)>,
     notes: Vec<String>,
 }
 
@@ -66,25 +68,13 @@ impl Subjects {
 
 impl<'a> Session<'a> {
     pub fn new(settings: &'a Settings, project: &'a Project, progress: &'a dyn Progress, subjects: Subjects) -> Self {
-        let mut notes = Vec::new();
-        let is_tracked = |folder: &std::path::PathBuf| {
-            let real = folder.canonicalize().unwrap_or(folder.clone());
-            let tracked = git2::Repository::open(&project.checkout).and_then(|repo| repo.index()).is_ok_and(|index| {
-                let inside = [folder, &real].into_iter().filter_map(|it| it.strip_prefix(&project.checkout).ok());
-                inside.into_iter().any(|it| {
-                    index
-                        .iter()
-                        .any(|entry| Path::new(&*String::from_utf8_lossy(&entry.path)).starts_with(it.join("v1")))
-                })
-            });
-            notes.extend(tracked.then(|| {
-                "The cache folder is tracked by git, so a pull request could write it. It was ignored.".to_owned()
-            }));
-            !tracked
-        };
+        let (ignored, folder): (Vec<_>, Vec<_>) =
+            memory::folder(settings).into_iter().partition(|it| memory::is_tracked(it, &project.checkout));
+        let note = "The cache folder is tracked by git, so a pull request could write to it. It was ignored.";
+        let notes = ignored.iter().map(|_| note.to_owned()).collect();
         let command = settings.test_command.as_deref().unwrap_or_default();
-        let memory = memory::folder(settings).filter(is_tracked).map(|folder| {
-            Memory::new(&folder, memory::checklist(project, settings, subjects.sources.keys()), project, command)
+        let memory = folder.first().map(|folder| {
+            Memory::new(folder, memory::checklist(project, settings, subjects.sources.keys()), project, command)
         });
         let hashes =
             subjects.sources.iter().map(|(path, bytes)| (path.clone(), bytes.as_deref().map(id_of_bytes))).collect();
@@ -100,6 +90,7 @@ impl<'a> Session<'a> {
             needs_baseline,
             on_baseline: None,
             inquiry: None,
+            batch: None,
             notes,
         }
     }
@@ -118,13 +109,12 @@ impl<'a> Session<'a> {
         Question { id: id_of(&(about, edits)), new_tests_count: true }
     }
 
-    /// `None` for a question that the budget left open. `rests_on_suite` is false for an answer that holds
-    /// whatever the rest of the suite does.
+    /// Leaves `None` for a question that the budget left open. `reads` says which files an answer rests on.
     pub fn answer<T: Serialize + DeserializeOwned>(
         &mut self,
         questions: &[Question],
         ask: impl Fn(usize, &Evidence) -> Step<T>,
-        rests_on_suite: impl Fn(&T) -> bool,
+        reads: impl Fn(usize, &Answer<T>) -> Option<BTreeSet<String>>,
         replies: &mut Vec<Reply<T>>,
     ) -> Result<()> {
         let recall =
@@ -135,33 +125,23 @@ impl<'a> Session<'a> {
             .enumerate()
             .map(|(index, it)| recall(it).map(|value| (value, None)).map_err(|why| open.push((index, why))).ok())
             .collect();
-        if open.is_empty() {
+        if open.is_empty() || Instant::now() > self.deadline && self.inquiry.is_some() {
             return Ok(());
         }
         self.open_lab()?;
         let memory = self.memory.as_ref();
         let settle = |nth: usize, answer: Answer<T>| {
             let (index, why) = &open[nth];
-            let counts =
-                |outcome: &&std::sync::Arc<crate::lab::Outcome>| !outcome.is_survey || rests_on_suite(&answer.value);
-            let reads: Option<Vec<_>> =
-                answer.outcomes.iter().filter(counts).map(|outcome| outcome.reads.as_ref()).collect();
             match memory {
                 Some(memory) if answer.is_shaky => memory.forget(&questions[*index].id),
-                Some(memory) => memory.keep(
-                    &questions[*index].id,
-                    &answer.value,
-                    reads.map(|all| all.into_iter().flatten().cloned().collect()),
-                ),
+                Some(memory) => memory.keep(&questions[*index].id, &answer.value, reads(*index, &answer)),
                 None => {}
             }
             replies[*index] = Some((answer.value, Some(why.clone())));
         };
-        self.inquiry.as_mut().context("the lab is not open")?.ask(
-            open.len(),
-            |nth, evidence| ask(open[nth].0, evidence),
-            settle,
-        )
+        let inquiry = self.inquiry.as_mut().context("the lab is not open")?;
+        inquiry.batch = self.batch.take();
+        inquiry.ask(open.len(), |nth, evidence| ask(open[nth].0, evidence), settle)
     }
 
     /// One question, whose answer rests on everything that its runs read.
@@ -171,8 +151,18 @@ impl<'a> Session<'a> {
         ask: impl Fn(&Evidence) -> Step<T>,
     ) -> Result<Option<T>> {
         let mut replies = Vec::new();
-        self.answer(&[self.question(about, [])], |_, evidence| ask(evidence), |_| true, &mut replies)?;
+        self.answer(
+            &[self.question(about, [])],
+            |_, evidence| ask(evidence),
+            |_, answer| answer.reads(true),
+            &mut replies,
+        )?;
         Ok(replies.pop().flatten().map(|(value, _)| value))
+    }
+
+    /// For work that is asked in batches: how much came before the next one, and how much there is in all.
+    pub fn count_from(&mut self, done: usize, total: usize) {
+        self.batch = Some((done, total));
     }
 
     fn open_lab(&mut self) -> Result<()> {

@@ -6,10 +6,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use crate::change::{self, Change, FileRole, Roles};
+use crate::memory::{id_of, id_of_bytes};
 use crate::repo::{Comparison, FileDiff, FileKind, Repo};
-use crate::report::LeftOut;
+use crate::report::{LeftOut, Shard};
 use crate::runner::Project;
-use crate::settings::{FILE_NAME, Settings};
+use crate::settings::{FILE_NAME, Settings, Unit};
 use crate::suite::TestFile;
 use crate::syntax::{self, words};
 
@@ -63,6 +64,26 @@ impl<'a> Survey<'a> {
         counts.into_iter().map(|(reason, files)| LeftOut { reason: reason.to_owned(), files }).collect()
     }
 
+    /// Names a sharded run by what it judges and how, so that `merge` can refuse shards that do not belong together.
+    pub fn shard(&self, settings: &Settings, scope: &impl serde::Serialize) -> Option<Shard> {
+        let shard = settings.shard?;
+        let files: Vec<_> = self
+            .files
+            .iter()
+            .filter(|(_, role)| !matches!(role, FileRole::LeftOut(_)))
+            .map(|(file, _)| (&file.path, id_of_bytes(file.new.bytes())))
+            .collect();
+        let how = (
+            settings.unit == Unit::File,
+            settings.max_changes,
+            &settings.only,
+            &settings.include,
+            &settings.exclude,
+            settings.mutate,
+        );
+        Some(Shard { index: shard.index, count: shard.count, run: id_of(&(scope, files, how, &settings.test_command)) })
+    }
+
     pub fn changes(&self, files: &[&FileDiff]) -> Vec<Change> {
         let read = || {
             let paths = self
@@ -91,7 +112,20 @@ impl<'a> Survey<'a> {
         Ok(paths)
     }
 
-    pub fn project(&self) -> Result<Project> {
-        Ok(Project::new(self.repo.root.clone(), self.roles.clone(), self.paths()?))
+    pub fn project(&self, settings: &Settings) -> Result<Project> {
+        let mut paths = self.paths()?;
+        // The check's own output, left by an earlier run, is not part of the project.
+        let output = &settings.output;
+        let own = [&output.json, &output.sarif, &output.markdown]
+            .into_iter()
+            .flatten()
+            .cloned()
+            .chain(crate::memory::folder(settings));
+        for own in
+            own.filter_map(|it| Some(std::path::absolute(it).ok()?.strip_prefix(&self.repo.root).ok()?.to_owned()))
+        {
+            paths.retain(|path| own.as_os_str().is_empty() || !std::path::Path::new(path).starts_with(&own));
+        }
+        Ok(Project::new(self.repo.root.clone(), self.roles.clone(), paths))
     }
 }

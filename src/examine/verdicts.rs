@@ -83,13 +83,17 @@ impl Docket {
         let ask = |nth: usize, evidence: &_| {
             Ladder { evidence, change: &changes[tried[nth]], all: changes }.ruling(hints[nth].as_ref())
         };
-        let result =
-            session.answer(&questions, ask, |ruling| !matches!(ruling, Ruling::Guarded { .. }), &mut self.replies);
+        let result = session.answer(
+            &questions,
+            ask,
+            |_, it| it.reads(!matches!(it.value, Ruling::Guarded { .. })),
+            &mut self.replies,
+        );
 
-        // What was found beside a baseline that then failed is not certified.
-        if result.is_err() && !crate::cancel::requested() {
-            self.replies.clear();
+        if result.is_err() {
+            self.withdraw();
         }
+        let (changes, tried) = (&self.changes, &self.tried);
         let rulings = || {
             tried
                 .iter()
@@ -126,7 +130,7 @@ impl Docket {
         let ask = |at: usize, evidence: &crate::judge::Evidence| {
             evidence.baseline().and_then(|_| reconsidered(evidence, gaps[at].1, gaps[at].2, &guarded))
         };
-        let result = session.answer(&again, ask, |_| true, &mut second);
+        let result = session.answer(&again, ask, |_, answer| answer.reads(true), &mut second);
         let positions: Vec<_> = gaps.iter().map(|(nth, ..)| *nth).collect();
         for (nth, reply) in positions.into_iter().zip(second) {
             match reply {
@@ -136,6 +140,13 @@ impl Docket {
             }
         }
         result
+    }
+
+    /// What was found beside a baseline that then failed is not certified. A cancelled run keeps what it has.
+    pub fn withdraw(&mut self) {
+        if !crate::cancel::requested() {
+            self.replies.clear();
+        }
     }
 
     fn reply(&self, index: usize) -> Option<&(Ruling, Option<String>)> {

@@ -3,7 +3,7 @@
 mod crew;
 mod pool;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -23,6 +23,8 @@ pub struct Inquiry<'a> {
     pub stats: Stats,
     /// Whether the baseline must be green even if no question asks for it.
     pub needs_baseline: bool,
+    /// For progress: how many questions came before these, and how many there are in all.
+    pub batch: Option<(usize, usize)>,
     crew: Crew,
     jobs: usize,
     deadline: Instant,
@@ -40,6 +42,16 @@ pub struct Answer<T> {
     pub is_shaky: bool,
 }
 
+impl<T> Answer<T> {
+    /// What its runs read, or `None` if a runner could not show that. Leave out the runs that only surveyed
+    /// the suite for an answer that holds whatever the other tests do.
+    pub fn reads(&self, with_surveys: bool) -> Option<BTreeSet<String>> {
+        let all: Option<Vec<_>> =
+            self.outcomes.iter().filter(|it| with_surveys || !it.is_survey).map(|it| it.reads.as_ref()).collect();
+        Some(all?.into_iter().flatten().cloned().collect())
+    }
+}
+
 impl<'a> Inquiry<'a> {
     pub fn new(
         lab: Lab,
@@ -53,6 +65,7 @@ impl<'a> Inquiry<'a> {
             evidence,
             stats: Stats::default(),
             needs_baseline: true,
+            batch: None,
             crew: Crew::new(lab),
             jobs,
             deadline,
@@ -70,6 +83,9 @@ impl<'a> Inquiry<'a> {
         question: impl Fn(usize, &Evidence) -> Step<T>,
         mut settle: impl FnMut(usize, Answer<T>),
     ) -> Result<()> {
+        if self.batch.is_some() {
+            self.evidence.outcomes.retain(|experiment, _| experiment.edits.is_empty());
+        }
         // `None` once answered. Empty when the question must be asked again.
         let mut waiting: Vec<Option<Vec<Need>>> = vec![Some(Vec::new()); count];
         loop {
@@ -100,7 +116,8 @@ impl<'a> Inquiry<'a> {
             if self.obey(&for_baseline)? {
                 for_baseline.clear();
             }
-            self.progress.advance(waiting.iter().filter(|needs| needs.is_none()).count(), count);
+            let (before, total) = self.batch.unwrap_or((0, count));
+            self.progress.advance(before + waiting.iter().filter(|needs| needs.is_none()).count(), total);
             let needs: Vec<_> = for_baseline.iter().chain(waiting.iter().flatten().flatten()).collect();
             if needs.is_empty() {
                 self.crew.call_off(|_| false);

@@ -81,6 +81,10 @@ impl Tree {
         Ok(())
     }
 
+    pub fn differs(&self, path: &str) -> bool {
+        self.written.contains_key(path)
+    }
+
     fn remove_strays(&mut self) {
         for (folder, (known, entries)) in self.folders.iter_mut().filter(|(folder, (known, _))| stamp(folder) != *known)
         {

@@ -1,6 +1,6 @@
 //! One scratch tree with its hooks, running one experiment at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -221,12 +221,17 @@ impl<'a> Worker<'a> {
 
     fn plan(&self, experiment: &Experiment, is_warm: bool) -> Plan {
         let brief = &self.lab.brief;
+        // A run with probes surveys every source. Any other only has to use its own edits.
+        let is_watched = |path: &&String| experiment.probes || self.tree.differs(path);
         let watch = |path: &String| {
-            let probes = brief.sites.iter().enumerate().filter(|(_, site)| experiment.probes && site.path == *path);
-            Watched { path: path.clone(), probes: probes.map(|(index, site)| (index, site.line)).collect() }
+            let first = brief.sites.partition_point(|site| site.path < *path);
+            let probes = brief.sites[first..].iter().take_while(|site| experiment.probes && site.path == *path);
+            Watched { path: path.clone(), probes: (first..).zip(probes.map(|site| site.line)).collect() }
         };
-        let name = |path: &str| path.rsplit('/').next().map(str::to_owned);
-        let names: Vec<_> = brief.sources.keys().map(|path| name(path)).collect();
+        let watched: Vec<_> = brief.sources.keys().filter(is_watched).map(watch).collect();
+        let names: HashSet<_> = watched.iter().map(|file| Path::new(&file.path).file_name()).collect();
+        let namesakes =
+            brief.project.files.iter().filter(|path| names.contains(&Path::new(path).file_name())).cloned().collect();
         let (tests, written) = match &experiment.tests {
             Selection::All => (None, None),
             Selection::Only(tests) => (Some(tests.iter().map(|test| test.to_string()).collect()), None),
@@ -243,9 +248,9 @@ impl<'a> Worker<'a> {
             stops: experiment.stops,
             records: experiment.edits.is_empty(),
             probes: if experiment.probes { brief.sites.len() } else { 0 },
-            watched: brief.sources.keys().map(watch).collect(),
+            watched,
             packages: brief.project.packages.clone(),
-            namesakes: brief.project.files.iter().filter(|path| names.contains(&name(path))).cloned().collect(),
+            namesakes,
             serves: is_warm,
             tracks_reads: brief.tracks_reads,
         }

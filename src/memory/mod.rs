@@ -47,6 +47,18 @@ pub fn folder(settings: &Settings) -> Option<PathBuf> {
         .filter(|_| !settings.no_cache && !settings.exhaustive)
 }
 
+/// Whether git tracks anything where entries are kept, or a link on the way there.
+pub fn is_tracked(folder: &Path, checkout: &Path) -> bool {
+    let forms = [folder.to_owned(), folder.canonicalize().unwrap_or_default()];
+    let inside: Vec<_> =
+        forms.iter().filter_map(|it| Some(it.strip_prefix(checkout).ok()?.join(store::FORMAT_FOLDER))).collect();
+    let index = || git2::Repository::open(checkout).and_then(|repo| repo.index());
+    let meets =
+        |tracked: &Path| inside.iter().any(|entries| tracked.starts_with(entries) || entries.starts_with(tracked));
+    !inside.is_empty()
+        && index().is_ok_and(|index| index.iter().any(|entry| meets(Path::new(&*String::from_utf8_lossy(&entry.path)))))
+}
+
 /// The environment, with paths blanked, since they differ from machine to machine.
 fn variables() -> impl Iterator<Item = (String, String)> {
     let lossy = std::env::vars_os()

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-const FORMAT_FOLDER: &str = "v1";
+pub const FORMAT_FOLDER: &str = "v1";
 const MAX_BYTES: u64 = 100 << 20;
 /// What a file takes on disk, however little is in it.
 const BLOCK: u64 = 4096;

@@ -220,6 +220,13 @@ pub struct FileScore {
     pub evaluated_because: Option<String>,
 }
 
+impl FileScore {
+    pub fn worst_first(a: &Self, b: &Self) -> std::cmp::Ordering {
+        let share = |score: &Self| score.total.share().unwrap_or(f64::INFINITY);
+        share(a).total_cmp(&share(b)).then_with(|| a.path.cmp(&b.path))
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Stats {

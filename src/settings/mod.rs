@@ -204,6 +204,18 @@ pub struct Shard {
     pub count: u32,
 }
 
+impl Settings {
+    pub fn require_test_command(&self) -> Result<(), crate::problem::Problem> {
+        let missing = || crate::problem::Problem::new("There is no test command to run.", "Give --test-command.");
+        self.test_command.as_ref().map(drop).ok_or_else(missing)
+    }
+
+    /// Work that is not shared out falls to the first shard.
+    pub fn is_first_shard(&self) -> bool {
+        self.shard.is_none_or(|shard| shard.owns(0))
+    }
+}
+
 impl Shard {
     /// Whether the item with this number, counted from 0, is this shard's work.
     pub fn owns(self, number: usize) -> bool {

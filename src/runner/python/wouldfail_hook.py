@@ -19,6 +19,7 @@ STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 LINTERS = ("flake8", "black", "isort", "mypy", "pylint", "pyflakes", "pycodestyle", "pydocstyle", "pyright", "ruff")
 
 plan: dict[str, Any] = {}
+watched: dict[str, list[dict[str, Any]]] = {}
 after_import: dict[str, Callable[[Any], None]] = {}
 before_import: list[Callable[[str, str], None]] = []
 hits: Any = None
@@ -28,6 +29,9 @@ def read_plan() -> None:
     """The plan is also a Python literal, so that reading it needs no json module."""
     with open(os.path.join(HOME, "plan.json"), encoding="utf-8") as file:
         plan.update(eval(file.read(), {"true": True, "false": False, "null": None}))
+    watched.clear()
+    for source in plan["watched"]:
+        watched.setdefault(os.path.basename(source["path"]), []).append(source)
 
 
 def emit(event: str, **fields: Any) -> None:
@@ -67,18 +71,16 @@ def contents(path: str) -> bytes | None:
 def watched_as(name: str, path: str) -> dict[str, Any] | None:
     """The changed file that a module is, or is an installed copy of."""
     stem = os.path.basename(path)
-    for file in plan["watched"]:
-        if not file["path"].endswith(stem):
-            continue
+    for file in watched.get(stem, []):
         own = os.path.join(plan["root"], file["path"])
         if real_path(path) == own:
             return dict(file)
         is_namesake = (os.sep + file["path"]).endswith(os.sep + os.sep.join(path.split(os.sep)[-depth_of(name, stem) :]))
-        if is_namesake and name.split(".")[0] in plan["packages"] and (is_dependency(path) or not path.startswith(STANDARD_LIBRARY)):
+        is_other_file = real_path(path)[len(plan["root"]) + 1 :] in plan["namesakes"]
+        if is_namesake and not is_other_file and name.split(".")[0] in plan["packages"] and (is_dependency(path) or not path.startswith(STANDARD_LIBRARY)):
             if contents(path) in (contents(own), contents(os.path.join(plan["origins"][0], file["path"]))):
                 return dict(file)
-            if is_dependency(path) or real_path(path)[len(plan["root"]) + 1 :] not in plan["namesakes"]:
-                emit("elsewhere", path=file["path"], copy=path)
+            emit("elsewhere", path=file["path"], copy=path)
     return None
 
 

@@ -10,7 +10,8 @@ import wouldfail_hook as hook
 from wouldfail_hook import plan
 
 # These list folders to find modules and tests, which the list of files already accounts for.
-FINDERS = ("importlib", "_pytest", "unittest/loader")
+FINDERS = ("importlib", "_pytest", "unittest/loader", "pkg_resources")
+LISTERS = ("pathlib", "glob.py", "os.py", "<frozen os>")
 SPAWNS = ("os.system", "os.exec", "os.posix_spawn", "os.spawn", "subprocess.Popen")
 
 
@@ -44,7 +45,7 @@ def track() -> None:
             if (path + os.sep).startswith(root):
                 if event not in ("os.listdir", "os.scandir"):
                     note(source_of(hook.real_path(path))[len(root) :])
-                elif not any(finder in sys._getframe(1).f_code.co_filename for finder in FINDERS):
+                elif not is_finder(sys._getframe(1)):
                     note(path[len(root) :] + "/")
 
     sys.addaudithook(audit)
@@ -54,3 +55,9 @@ def track() -> None:
 def source_of(path: str) -> str:
     folder, name = os.path.split(path)
     return os.path.join(os.path.dirname(folder), name.split(".")[0] + ".py") if folder.endswith("__pycache__") else path
+
+
+def is_finder(frame: Any) -> bool:
+    while frame.f_back is not None and any(lister in frame.f_code.co_filename for lister in LISTERS):
+        frame = frame.f_back
+    return any(finder in frame.f_code.co_filename for finder in FINDERS)

@@ -1,0 +1,156 @@
+//! `wouldfail audit`: undo past commits' changes on today's tree.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use crate::change::{Tie, Waivers};
+use crate::edit::{self, Edit};
+use crate::examine::{Docket, Session, Subjects, Survey};
+use crate::problem::Problem;
+use crate::progress::Progress;
+use crate::repo::{Commit, Comparison, FileDiff, Head, Repo};
+use crate::report::{AuditedCommit, Job, Report};
+use crate::settings::Settings;
+use crate::suite::TestFile;
+use crate::text::{Hunk, Text, follow_line};
+
+/// Which commits to look at.
+pub struct Past<'a> {
+    pub revisions: &'a [String],
+    pub grep: Option<&'a str>,
+}
+
+pub fn run(
+    repo: &Repo,
+    head: Head,
+    past: Past,
+    settings: &Settings,
+    progress: &dyn Progress,
+    report: &mut Report,
+) -> Result<()> {
+    report.job = Job::Audit;
+    let tip = repo.head_commit()?;
+    report.head = Some(tip.to_string());
+    settings.require_test_command()?;
+    let commits = chosen(repo, &past)?;
+    let today = Survey::new(repo, Comparison { base: tip, head }, settings)?;
+    report.shard = today.shard(settings, &commits.iter().map(|it| it.id.to_string()).collect::<Vec<_>>());
+
+    let (mut changes, mut owners, mut subjects) = (Vec::new(), Vec::new(), Subjects::default());
+    for commit in &commits {
+        let comparison = Comparison { base: commit.parents[0], head: Head::Commit(commit.id) };
+        let then = Survey::new(repo, comparison, settings)?;
+        subjects.written.extend(then.tests().iter().filter_map(TestFile::written));
+        let (mut files, mut rewritten) = (Vec::new(), 0);
+        for file in then.production() {
+            let (file, lost) = on_todays_tree(repo, head, commit, file)?;
+            rewritten += lost;
+            files.extend(file);
+        }
+        let files: Vec<_> = files.iter().collect();
+        files.iter().for_each(|file| subjects.add_file(file));
+        let mut own = today.changes(&files);
+        Waivers::read(repo, comparison)?.apply(repo, &files, &mut own);
+        for change in &mut own {
+            change.ties = change.ties.drain(..).map(|tie| Tie { change: tie.change + changes.len(), ..tie }).collect();
+        }
+        owners.extend(own.iter().map(|_| commit.id.to_string()));
+        changes.extend(own);
+        report.commits.push(AuditedCommit {
+            id: commit.id.to_string(),
+            subject: commit.subject().to_owned(),
+            rewritten,
+        });
+    }
+
+    let mut docket = Docket::new(changes, settings)?;
+    docket.commits = owners;
+    docket.add_subjects(&mut subjects);
+    let project = today.project(settings)?;
+    let mut session = Session::new(settings, &project, progress, subjects);
+    let result = docket.judge(&mut session);
+    session.close(report);
+    docket.report(settings, None, result.is_ok(), report);
+    result
+}
+
+fn chosen(repo: &Repo, past: &Past) -> Result<Vec<Commit>> {
+    let pattern = past.grep.map(|it| regex::RegexBuilder::new(it).multi_line(true).build()).transpose();
+    let pattern =
+        pattern.map_err(|error| Problem::new(format!("--grep is not a regular expression: {error}"), "Correct it."))?;
+    let mut commits: Vec<Commit> = Vec::new();
+    for revision in past.revisions {
+        let named = |name: &str| {
+            let fix =
+                "Name commits, or ranges such as v1.0..HEAD. A shallow clone needs `git fetch --unshallow` first.";
+            repo.commit_named(if name.is_empty() { "HEAD" } else { name })
+                .ok_or_else(|| Problem::new(format!("`{name}` is not a commit of this repository."), fix))
+        };
+        let found = match revision.split_once("..") {
+            Some((from, to)) => {
+                let all = repo.branch_commits(Comparison { base: named(from)?, head: Head::Commit(named(to)?) })?;
+                all.into_iter().filter(|commit| commit.parents.len() == 1).collect()
+            }
+            None => vec![repo.commit(named(revision)?)?],
+        };
+        for commit in
+            found.into_iter().filter(|it| pattern.as_ref().is_none_or(|pattern| pattern.is_match(&it.message)))
+        {
+            if commit.parents.is_empty() {
+                let cause = format!("Commit {} has no parent here to compare it with.", commit.short_id());
+                return Err(Problem::new(
+                    cause,
+                    "Leave the first commit out. A shallow clone needs `git fetch --unshallow` first.",
+                )
+                .into());
+            }
+            commits.extend(commits.iter().all(|known| known.id != commit.id).then_some(commit));
+        }
+    }
+    if commits.is_empty() {
+        return Err(Problem::new("No commit matches.", "Widen the range, or change --grep.").into());
+    }
+    Ok(commits)
+}
+
+/// Today's file beside itself without what is left of the commit, and how many of the commit's hunks are gone.
+fn on_todays_tree(repo: &Repo, head: Head, commit: &Commit, then: &FileDiff) -> Result<(Option<FileDiff>, usize)> {
+    let mut path = then.path.clone();
+    if !then.deleted && repo.read(head, &path).is_none() {
+        let since = repo.changed_files(Comparison { base: commit.id, head }, &|_| false)?;
+        path = since.into_iter().find(|it| it.old_path.as_ref() == Some(&then.path)).map_or(path, |it| it.path);
+    }
+    let now = match (repo.read(head, &path), then.deleted) {
+        (None, true) => return Ok((Some(then.clone()), 0)),
+        (Some(bytes), false) => Text::new(bytes),
+        (None, false) | (Some(_), true) => return Ok((None, then.hunks.len())),
+    };
+    let later = then.new.hunks_to(&now);
+    let undo = |hunk: &Hunk| {
+        let old_text: Vec<u8> =
+            hunk.old.clone().flat_map(|line| [then.old.line_bytes(line), now.line_ending()].concat()).collect();
+        Some(Edit::new(&path, now.span_of(standing(hunk, &later, &then.new)?), old_text))
+    };
+    let edits = edit::combined(then.hunks.iter().filter_map(undo));
+    let without = Text::new(edit::apply(&path, now.bytes(), &edits));
+    Ok((
+        (!edits.is_empty()).then(|| FileDiff::between(&path, Some(without), Some(now))),
+        then.hunks.len() - edits.len(),
+    ))
+}
+
+/// Where a hunk's lines stand today. Code that it added may have been edited inside; code that it changed may not.
+fn standing(hunk: &Hunk, later: &[Hunk], text: &Text) -> Option<Range<u32>> {
+    let follow = |line| follow_line(later, line);
+    if hunk.new.is_empty() {
+        let (before, after) =
+            (if hunk.new.start == 1 { 0 } else { follow(hunk.new.start - 1)? }, follow(hunk.new.start)?);
+        return (before + 1 == after || hunk.new.start == 1 || hunk.new.start > text.line_count())
+            .then_some(before + 1..before + 1);
+    }
+    let lines = follow(hunk.new.start)?..follow(hunk.new.end - 1)? + 1;
+    let kept = hunk.new.clone().filter_map(follow).count();
+    let is_intact = kept == hunk.new.len() && lines.len() == kept;
+    (is_intact || hunk.old.is_empty() && 2 * kept > lines.len().max(hunk.new.len())).then_some(lines)
+}
