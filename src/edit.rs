@@ -27,7 +27,7 @@ impl Edit {
 
     /// Two insertions around a span. They nest with any other edit of the same or a smaller span.
     pub fn around(path: &str, span: Span, before: &str, after: &str) -> Vec<Self> {
-        let size = span.len() * 1024 + before.len() % 1024;
+        let size = span.len() * 1024 + (before.len() + after.len()) % 1024;
         vec![
             Self::new(path, span.start..span.start, before).ranked(usize::MAX - size),
             Self::new(path, span.end..span.end, after).ranked(size),
@@ -60,10 +60,16 @@ pub fn apply(path: &str, bytes: &[u8], edits: &[Edit]) -> Vec<u8> {
     result
 }
 
-/// The same, with any import or variable that the edits left unused made acceptable to the compiler.
+/// The same as a program: helpers written out, and any import or variable that is left unused made acceptable.
 pub fn apply_and_mend(path: &str, bytes: &[u8], edits: &[Edit]) -> Vec<u8> {
-    let edited = apply(path, bytes, edits);
-    let Some(mend) = syntax::grammar_for(path).and_then(|grammar| grammar.mend) else { return edited };
+    let grammar = syntax::grammar_for(path);
+    let expanded =
+        |edit: &Edit| match grammar.and_then(|it| it.helper).zip(edit.text.strip_prefix(syntax::HELPER.as_bytes())) {
+            Some((helper, rest)) => Edit { text: [helper().as_bytes(), rest].concat(), ..edit.clone() },
+            None => edit.clone(),
+        };
+    let edited = apply(path, bytes, &edits.iter().map(expanded).collect::<Vec<_>>());
+    let Some(mend) = grammar.and_then(|grammar| grammar.mend) else { return edited };
     let insertions = Source::parse(path, Text::new(edited.clone())).map(|source| mend(&source)).unwrap_or_default();
     apply(path, &edited, &combined(insertions.into_iter().map(|(at, text)| Edit::new(path, at..at, text))))
 }

@@ -1,18 +1,38 @@
 //! Turns pieces into `Change`s: their lines, their breaks, and where tests can be seen to reach them.
 
-use std::collections::HashSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::parts::{self, Part};
 use super::piece::{Piece, Region, Scope, names_in};
 use super::{Change, Plan, Tie, line_beside, place, shown};
 use crate::edit::{self, Edit};
-use crate::mutant::{Head, Mutator};
+use crate::mutant::{Head, Mutant, Mutator};
 use crate::report::Side;
 use crate::syntax::{Kind, Role, Site, Statement, words};
 
+/// The result breaks of each function, made once for all the changes in it.
+#[derive(Default)]
+struct Results(RefCell<HashMap<(String, usize), Rc<[Mutant]>>>);
+
+impl Results {
+    fn of<'a>(&self, scope: &Scope<'a>, function: &'a Statement<'a>) -> Rc<[Mutant]> {
+        let make =
+            || Mutator { path: scope.path(), source: scope.source }.result_breaks(&scope.file.new, function).into();
+        Rc::clone(self.0.borrow_mut().entry((scope.path().to_owned(), function.span.start)).or_insert_with(make))
+    }
+}
+
 pub fn changes(pieces: &[Piece]) -> Vec<Change> {
-    let per_piece: Vec<Vec<Change>> = (0..pieces.len()).map(|index| of_piece(pieces, index)).collect();
+    let results = Results::default();
+    let mut per_piece: Vec<Vec<Change>> = (0..pieces.len()).map(|index| of_piece(pieces, index, &results)).collect();
+    for (members, undo) in rewrites(pieces) {
+        for member in members {
+            per_piece[member].iter_mut().for_each(|change| change.rewrite = Rc::clone(&undo));
+        }
+    }
     let first_change: Vec<usize> =
         per_piece.iter().scan(0, |next, changes| Some(std::mem::replace(next, *next + changes.len()))).collect();
     let mut all: Vec<Change> = per_piece.into_iter().flatten().collect();
@@ -23,10 +43,33 @@ pub fn changes(pieces: &[Piece]) -> Vec<Change> {
     all
 }
 
+/// The pieces of each function whose statements were both taken out and put in, and what undoes them all.
+/// Undoing one of them alone gives a function that neither version had, which tests may notice though
+/// they cannot tell the two versions apart.
+fn rewrites(pieces: &[Piece]) -> Vec<(Vec<usize>, Rc<[Edit]>)> {
+    let mut by_function: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (index, piece) in pieces.iter().enumerate().filter(|(_, it)| it.signature_of.is_none() && !it.is_imports()) {
+        piece
+            .function()
+            .into_iter()
+            .for_each(|it| by_function.entry((piece.new.scope.path(), it.span.start)).or_default().push(index));
+    }
+    let is_rewrite = |members: &Vec<usize>| {
+        let any = |test: fn(&Piece) -> bool| members.iter().any(|&index| test(&pieces[index]));
+        let is_reshaped = any(|it| it.old.heads.len() != it.new.heads.len());
+        members.len() > 1 && is_reshaped && any(|it| !it.old.is_absent()) && any(|it| !it.new.is_absent())
+    };
+    let with_undo = |members: Vec<usize>| {
+        let undo = edit::combined(members.iter().flat_map(|&index| closed_undo(pieces, index)));
+        (members, undo.into())
+    };
+    by_function.into_values().filter(is_rewrite).map(with_undo).collect()
+}
+
 /// Never empty.
-fn of_piece(pieces: &[Piece], index: usize) -> Vec<Change> {
+fn of_piece(pieces: &[Piece], index: usize, results: &Results) -> Vec<Change> {
     let piece = &pieces[index];
-    let whole = whole_change(piece, closed_undo(pieces, index));
+    let whole = whole_change(piece, closed_undo(pieces, index), results);
     if piece.settled.is_some() || piece.new.is_absent() {
         return vec![whole];
     }
@@ -46,7 +89,7 @@ fn of_piece(pieces: &[Piece], index: usize) -> Vec<Change> {
     if parts.is_empty() || !is_definition && parts.iter().filter(|part| !only_declares(piece, part)).count() < 2 {
         return vec![whole];
     }
-    let mut changes: Vec<_> = parts.iter().map(|part| of_part(pieces, piece, part)).collect();
+    let mut changes: Vec<_> = parts.iter().map(|part| of_part(pieces, piece, part, results)).collect();
     let carrier = parts.iter().position(|part| !only_declares(piece, part)).filter(|_| !is_definition);
     if let Some(index) = carrier {
         let part = changes.remove(index);
@@ -84,7 +127,7 @@ fn closed_undo(pieces: &[Piece], index: usize) -> Vec<Edit> {
     )
 }
 
-fn whole_change(piece: &Piece, undo: Vec<Edit>) -> Change {
+fn whole_change(piece: &Piece, undo: Vec<Edit>, results: &Results) -> Change {
     let scope = &piece.new.scope;
     let (file, text) = (scope.file.diff, &scope.source.text);
     let deleted_before = piece.new.is_absent().then(|| deletion_line(piece));
@@ -107,10 +150,10 @@ fn whole_change(piece: &Piece, undo: Vec<Edit>) -> Change {
     breaks
         .retain(|mutant| piece.new.heads.len() > 1 || mutant.lines.start < lines.end && lines.start < mutant.lines.end);
     let arm = first.filter(|_| piece.new.heads.len() > 1).and_then(|head| head.clause.body.as_ref()?.live().next());
-    let is_import_or_signature = piece.is_imports() || piece.signature_of.is_some() && !piece.ties.is_empty();
+    let is_import_or_signature = piece.is_imports() || scope.function.is_none() && !piece.ties.is_empty();
     Change {
         breaks,
-        result_breaks: function.map(|function| mutator.result_breaks(function)).unwrap_or_default(),
+        result_breaks: function.map(|function| results.of(scope, function)).unwrap_or_default(),
         sites: sites(piece),
         arm: arm.and_then(|statement| site(scope, statement).pop()),
         outlives: scope.function.is_none() && piece.signature_of.is_none() || is_memoised(scope),
@@ -120,7 +163,7 @@ fn whole_change(piece: &Piece, undo: Vec<Edit>) -> Change {
     }
 }
 
-fn of_part(pieces: &[Piece], piece: &Piece, part: &Part) -> Change {
+fn of_part<'a>(pieces: &[Piece], piece: &Piece<'a>, part: &Part<'a>, results: &Results) -> Change {
     let scope = &piece.new.scope;
     let (path, text) = (scope.path(), &scope.source.text);
     let lines = part.lines(text);
@@ -172,8 +215,9 @@ fn of_part(pieces: &[Piece], piece: &Piece, part: &Part) -> Change {
             .then(|| "the code after it uses it".to_owned()),
         result_breaks: functions
             .last()
-            .filter(|_| part.actions().count() == 0)
-            .map(|it| mutator.result_breaks(it))
+            .copied()
+            .or(scope.inner_function())
+            .map(|it| results.of(scope, it))
             .unwrap_or_default(),
         version_guarded: is_version_guarded(scope, &part.heads),
         definition: functions.first().and_then(|function| function.name.clone()),

@@ -18,6 +18,7 @@ mod unused;
 mod waive;
 
 use std::ops::Range;
+use std::rc::Rc;
 
 pub use role::{FileRole, Roles};
 pub use waive::Waivers;
@@ -44,10 +45,12 @@ pub struct Change {
     pub undo: Vec<Edit>,
     /// Changes to undo as well, should undoing it fail on their name.
     pub ties: Vec<Tie>,
+    /// Undoes every change of its function, where those may be the halves of one rewrite.
+    pub rewrite: Rc<[Edit]>,
     /// Breaks of its own lines.
     pub breaks: Vec<Mutant>,
     /// Breaks of the result of the function around it.
-    pub result_breaks: Vec<Mutant>,
+    pub result_breaks: Rc<[Mutant]>,
     /// A test that passes one of these reaches the change.
     pub sites: Vec<Site>,
     /// The start of the branch that the change adds, if it adds one.
@@ -142,7 +145,7 @@ pub fn join_by_file(changes: Vec<Change>) -> Vec<Change> {
             (Vec::new(), change.breaks.clone())
         };
         let Some(whole) = joined.iter_mut().find(|whole| whole.place.path == change.place.path) else {
-            let result_breaks = [own, change.result_breaks].concat();
+            let result_breaks = [&own[..], &change.result_breaks].concat().into();
             let whole = Change {
                 place: change.place,
                 diff: change.diff,
@@ -164,7 +167,7 @@ pub fn join_by_file(changes: Vec<Change>) -> Vec<Change> {
         whole.diff.extend(change.diff.into_iter().filter(|_| whole.breaks.len() + whole.undo.len() < MAX_SHOWN_LINES));
         whole.undo = edit::combined(whole.undo.drain(..).chain(change.undo));
         whole.breaks.extend(new_code);
-        whole.result_breaks.extend(own.into_iter().chain(change.result_breaks));
+        whole.result_breaks = [&whole.result_breaks, &own[..], &change.result_breaks].concat().into();
         whole.sites.extend(change.sites);
         whole.outlives |= change.outlives;
     }

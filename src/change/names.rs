@@ -87,6 +87,23 @@ impl Traffic {
         dropped.extend(&old_fields - &is.used);
         let mut interface = &old_fields ^ &new_fields;
 
+        // An entry of a table can define a name as well.
+        let quoted = new
+            .tokens()
+            .filter(|it| it.role == Role::Other && new.scope.function.is_none())
+            .map(|it| new.scope.source.text.get(it.span.clone()));
+        let is_new_name = |text: &&str| {
+            words(text).eq([*text])
+                && text.starts_with(|c: char| c.is_alphabetic() || c == '_')
+                && !old.scope.source.mentions(text)
+        };
+        interface.extend(quoted.filter_map(|text| {
+            text.strip_prefix(['"', '\''])
+                .map(|it| it.trim_end_matches(['"', '\'']))
+                .filter(is_new_name)
+                .map(str::to_owned)
+        }));
+
         let type_in = |region: &Region<'_>| {
             region.heads.first().is_some_and(|it| it.statement.kind == Kind::Container && it.is_simple())
         };

@@ -1,10 +1,11 @@
 //! The words for a change that blocks: what was seen, and what to do about it.
 
-use crate::change::Change;
+use crate::change::{Change, Plan};
 use crate::judge::{Gap, Ran};
-use crate::report::{Coverage, Finding, Job, Report};
+use crate::report::{Coverage, Finding, Job, Place, Report};
 use crate::rule::Rule;
 use crate::settings::{Settings, Unit};
+use crate::syntax;
 
 pub const MAX_TESTS_SHOWN: usize = 3;
 const MAX_DIFF_LINES: usize = 24;
@@ -53,33 +54,40 @@ pub fn not_checked(change: &Change, was_tried: bool, command: &[String]) -> Find
     Finding { advice: vec![advice.to_owned()], ..about(Rule::NotChecked, change, message.to_owned(), command) }
 }
 
-/// Neighbouring parts of a new function that never ran have one cause, and so one finding.
+/// The pieces of one rewrite, and neighbouring parts of a new function that never ran, give one finding.
 pub fn of_gaps(gaps: &[(&Change, &Gap)], coverage: Option<&Coverage>, command: &[String]) -> Vec<Finding> {
+    let is_rewritten =
+        |change: &Change| gaps.iter().any(|(other, gap)| gap.is_rewrite && other.rewrite == change.rewrite);
     let same_cause = |(a, first): &(&Change, &Gap), (b, second): &(&Change, &Gap)| {
         let is_next = a.place.path == b.place.path && b.place.start_line <= a.place.end_line + 3;
-        is_next
-            && a.definition.is_some()
-            && a.definition == b.definition
-            && [first, second].iter().all(|gap| gap.ran == Ran::Never && gap.failed.is_none())
+        let never_ran = [first, second].iter().all(|gap| gap.ran == Ran::Never && gap.failed.is_none());
+        is_next && a.definition.is_some() && a.definition == b.definition && never_ran
+            || a.rewrite == b.rewrite && is_rewritten(a)
     };
     let of_run = |run: &[(&Change, &Gap)]| {
-        let mut finding = of_gap(run[0].0, run[0].1, coverage, command);
-        finding.place.end_line = run[run.len() - 1].0.place.end_line;
+        let (change, gap) = run.iter().find(|(_, gap)| gap.is_rewrite).unwrap_or(&run[0]);
+        let mut finding = of_gap(change, gap, run.len() > 1, coverage, command);
+        (finding.place.start_line, finding.place.end_line) =
+            (run[0].0.place.start_line, run[run.len() - 1].0.place.end_line);
         finding.diff = run.iter().flat_map(|(change, _)| change.diff.clone()).take(MAX_DIFF_LINES).collect();
         finding
     };
     gaps.chunk_by(same_cause).map(of_run).collect()
 }
 
-fn of_gap(change: &Change, gap: &Gap, coverage: Option<&Coverage>, command: &[String]) -> Finding {
+fn of_gap(change: &Change, gap: &Gap, is_joined: bool, coverage: Option<&Coverage>, command: &[String]) -> Finding {
     let measured = coverage.and_then(|it| it.files.iter().find(|file| file.path == change.place.path));
     let is_uncovered = measured.is_some_and(|file| {
         let touches = |lines: &[u32]| lines.iter().any(|line| change.lines().contains(line));
         touches(&file.uncovered) && !touches(&file.covered) && !touches(&file.partial)
     });
     let ran = if is_uncovered && gap.ran == Ran::Unknown { Ran::Never } else { gap.ran };
-    let is_new = change.plan == crate::change::Plan::Break || !gap.tried.is_empty() && gap.failed.is_none();
+    let is_new = !gap.is_rewrite && (change.plan == Plan::Break || !gap.tried.is_empty() && gap.failed.is_none());
     let (rule, message) = match &gap.failed {
+        None if gap.is_rewrite => (
+            Rule::Unnoticed,
+            "The changes to this function are one rewrite, and the suite passes with all of it undone.".to_owned(),
+        ),
         None => (Rule::Unnoticed, unnoticed(ran, gap.tests.len(), if is_new { "broken" } else { "undone" })),
         Some(mishap) if mishap.hung => {
             (Rule::TimedOut, "Without this code, tests hang. None of them asserts on what it does.".to_owned())
@@ -96,12 +104,9 @@ fn of_gap(change: &Change, gap: &Gap, coverage: Option<&Coverage>, command: &[St
             (Rule::Errored, format!("Without this code, tests {how}. None of them asserts on what it does."))
         }
     };
-    let subject = change.definition.as_ref().map_or("this code".to_owned(), |name| format!("`{name}`"));
+    let subject = change.definition.as_ref().map_or("this code".to_owned(), |name| format!("this part of `{name}`"));
     let write = match (rule, ran) {
-        (Rule::Unnoticed, Ran::Never) => {
-            format!("Add a test that runs this part of {subject}, and asserts on the result.")
-                .replace("this part of this code", "this code")
-        }
+        (Rule::Unnoticed, Ran::Never) => format!("Add a test that runs {subject}, and asserts on the result."),
         (Rule::Unnoticed, Ran::NotTheBranch) => {
             "Add a test whose input takes this branch, and assert on the result.".to_owned()
         }
@@ -111,10 +116,13 @@ fn of_gap(change: &Change, gap: &Gap, coverage: Option<&Coverage>, command: &[St
         }
         _ => "Make one of these tests assert on the result, not only that it finishes.".to_owned(),
     };
-    let path = if change.place.path.contains(' ') {
-        format!("\"{}:{}\"", change.place.path, change.place.start_line)
-    } else {
-        format!("{}:{}", change.place.path, change.place.start_line)
+    let Place { path, start_line, .. } = &change.place;
+    let waiver = match syntax::line_comment(path).filter(|_| is_joined) {
+        Some(comment) => format!("above the function: `{comment} wouldfail: skip <reason>`"),
+        None if path.contains(' ') => {
+            format!("in any commit message: `Wouldfail-Skip: \"{path}:{start_line}\" <reason>`")
+        }
+        None => format!("in any commit message: `Wouldfail-Skip: {path}:{start_line} <reason>`"),
     };
     let when = if is_new || rule != Rule::Unnoticed {
         "If it owes no test"
@@ -125,7 +133,7 @@ fn of_gap(change: &Change, gap: &Gap, coverage: Option<&Coverage>, command: &[St
         tried: gap.tried.clone(),
         tests: gap.tests.iter().take(MAX_TESTS_SHOWN).cloned().collect(),
         test_count: gap.tests.len(),
-        advice: vec![write, format!("{when}, say so in any commit message: `Wouldfail-Skip: {path} <reason>`")],
+        advice: vec![write, format!("{when}, say so {waiver}")],
         ..about(rule, change, message, command)
     }
 }

@@ -18,7 +18,7 @@ use crate::text::Text;
 
 /// Probes go into at most this many files, those that the old tests name first.
 const MAX_FILES: usize = 400;
-const MAX_BREAKS: usize = 200;
+const MAX_BREAKS: usize = 60;
 
 pub struct LostGuards {
     changed: Vec<Written>,

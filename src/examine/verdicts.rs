@@ -225,11 +225,11 @@ impl Docket {
 }
 
 fn question(session: &Session, change: &Change, all: &[Change]) -> Question {
-    let breaks = change.breaks.iter().chain(&change.result_breaks).flat_map(|mutant| &mutant.edits);
+    let breaks = change.breaks.iter().chain(change.result_breaks.iter()).flat_map(|mutant| &mutant.edits);
     let tied = change.ties.iter().flat_map(|tie| &all[tie.change].undo);
     session.question(
         &(format!("{:?}", change.plan), &change.declares, change.undo.len()),
-        change.undo.iter().chain(tied).chain(breaks),
+        change.undo.iter().chain(change.rewrite.iter()).chain(tied).chain(breaks),
     )
 }
 

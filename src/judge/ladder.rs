@@ -120,6 +120,16 @@ impl Ladder<'_> {
     }
 
     fn climb(&self, depth: Depth) -> Step<Ruling> {
+        let (ruling, rewrite) = (self.climb_alone(depth)?, &self.change.rewrite);
+        let Ruling::Guarded { witness, .. } = &ruling else { return Ok(ruling) };
+        let is_noticed = rewrite.is_empty()
+            || !self.evidence.exhaustive
+                && !matches!(self.evidence.glance(rewrite, &[witness.as_str().into()])?, Trial::Survived)
+            || !matches!(self.attempt(rewrite, depth)?, Trial::Survived);
+        Ok(if is_noticed { ruling } else { Ruling::Gap(Gap { is_rewrite: true, ..Gap::default() }) })
+    }
+
+    fn climb_alone(&self, depth: Depth) -> Step<Ruling> {
         let change = self.change;
         if change.plan == Plan::Break || change.undo.is_empty() {
             return self.broken_in_place(depth);
@@ -150,8 +160,9 @@ impl Ladder<'_> {
     }
 
     /// Undoing it gave no assertion. Either it is no program alone, or it fixes a crash.
-    fn after_failed_undo(&self, failed: Failed, depth: Depth) -> Step<Ruling> {
+    fn after_failed_undo(&self, mut failed: Failed, depth: Depth) -> Step<Ruling> {
         let (evidence, change) = (self.evidence, self.change);
+        failed.tests.sort_by_cached_key(|test| !evidence.is_written(test));
         let is_whole = matches!(depth, Depth::Whole(_));
         if let Some(reason) = change
             .declares
@@ -195,8 +206,12 @@ impl Ladder<'_> {
         {
             return self.broken_in_place(depth);
         }
-        let breaks: Vec<_> =
-            change.breaks.iter().chain(&change.result_breaks).filter(|it| it.operator != Operator::Crash).collect();
+        let breaks: Vec<_> = change
+            .breaks
+            .iter()
+            .chain(change.result_breaks.iter())
+            .filter(|it| it.operator != Operator::Crash)
+            .collect();
         for (index, mutant) in
             breaks.iter().enumerate().filter(|(index, it)| breaks[..*index].iter().all(|other| other.edits != it.edits))
         {
@@ -249,7 +264,8 @@ impl Ladder<'_> {
                 return Ok(Ruling::guarded(witness, How::Broken(mutant.shown.clone()), &mutant.edits));
             }
         }
-        let builds = |trial: &Trial| !matches!(trial, Trial::Failed(failed) if failed.unbuilt && !self.change.outlives);
+        let builds =
+            |trial: &Trial| !matches!(trial, Trial::Failed(failed) if failed.is_no_program(&self.change.place.path));
         let mut tried: Vec<_> = real.into_iter().zip(trials).filter(|(_, trial)| builds(trial)).collect();
         if let (Some(mutant), true, Depth::Whole(_)) = (crash.first(), tried.is_empty(), depth) {
             tried.push((mutant, self.attempt(&mutant.edits, depth)?));

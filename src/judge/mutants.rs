@@ -56,7 +56,7 @@ impl Evidence {
         Ok(match trial {
             Trial::Caught(_) => Fate::Caught,
             Trial::Survived => Fate::Survived(tests.iter().map(ToString::to_string).collect()),
-            Trial::Failed(failed) if failed.unbuilt && !placed.path.ends_with(".py") => Fate::Unbuilt,
+            Trial::Failed(failed) if failed.is_no_program(&placed.path) => Fate::Unbuilt,
             Trial::Failed(_) => Fate::Crashed,
         })
     }

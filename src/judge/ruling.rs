@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Step};
 use super::trial::{Among, Failed, Trial};
-use crate::change::Change;
+use crate::change::{Change, Plan};
 use crate::edit::Edit;
 use crate::lab::TestId;
 use crate::mutant::Mutant;
@@ -40,6 +40,8 @@ pub struct Gap {
     /// The tests that ran the code, or those that failed.
     pub tests: Vec<String>,
     pub tried: Vec<Break>,
+    /// Tests notice it undone alone, but not undone with the rest of its function's changes.
+    pub is_rewrite: bool,
     /// It was only broken, and never undone.
     pub is_new_code: bool,
 }
@@ -86,7 +88,7 @@ impl Gap {
             failed.messages.iter().flat_map(|it| it.lines()).find(|line| !line.trim().is_empty()).unwrap_or_default();
         let mishap = Mishap {
             hung: failed.hung,
-            unbuilt: failed.unbuilt,
+            unbuilt: failed.unbuilt && failed.tests.is_empty(),
             unstarted: failed.unstarted,
             message: line.chars().take(160).collect(),
         };
@@ -111,7 +113,7 @@ pub fn reconsidered(
     if change.version_guarded && matches!(gap.ran, Ran::Never | Ran::NotTheBranch) {
         return Ok(Some(Ruling::Exempt("code for another version of the language".to_owned())));
     }
-    if let Some(reason) = change.declares.as_ref().filter(|_| change.definition.is_some() && gap.ran != Ran::Never) {
+    if let Some(reason) = change.declares.as_ref().filter(|_| change.plan == Plan::Break && gap.ran != Ran::Never) {
         return Ok(Some(Ruling::Needed(reason.clone())));
     }
     if !gap.is_new_code {
@@ -131,9 +133,9 @@ pub fn reconsidered(
             return Ok(needed_by(&witness));
         }
     }
-    // A branch with nothing in it to break is pinned through the result of its function.
+    // Code whose breaks only crash is pinned, as a crash fix is, through the result of its function.
     let tests: Vec<TestId> = gap.tests.iter().map(|test| test.as_str().into()).collect();
-    for mutant in &change.result_breaks {
+    for mutant in change.result_breaks.iter().filter(|_| gap.failed.is_some()) {
         if let Trial::Caught(witness) = evidence.trial(&mutant.edits, Among::Tests(&tests))? {
             return Ok(Some(Ruling::guarded(&witness, How::Broken(mutant.shown.clone()), &mutant.edits)));
         }

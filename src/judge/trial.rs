@@ -31,6 +31,17 @@ pub struct Failed {
     pub messages: Vec<String>,
 }
 
+impl Failed {
+    /// Whether the edit was refused by a compiler. Where there is none, code that fails on load has crashed.
+    pub fn is_no_program(&self, path: &str) -> bool {
+        let is_compiled = crate::syntax::grammar_for(path).is_some_and(|grammar| grammar.compiled);
+        let is_refusal = |message: &String| {
+            ["SyntaxError", "IndentationError", "error TS", "TSError"].iter().any(|it| message.contains(it))
+        };
+        self.unbuilt && (is_compiled || self.unstarted || self.messages.iter().any(is_refusal))
+    }
+}
+
 /// Which tests a trial runs, and which of them count.
 #[derive(Clone, Copy)]
 pub enum Among<'t> {
@@ -215,7 +226,13 @@ impl Evidence {
                 return Ok(if tests.is_empty() {
                     Trial::Survived
                 } else {
-                    Trial::Failed(Failed { tests, hung, unbuilt, ..Failed::default() })
+                    Trial::Failed(Failed {
+                        tests,
+                        hung,
+                        unbuilt,
+                        unstarted: outcome.sessions.0 == 0,
+                        messages: outcome.broken.clone(),
+                    })
                 });
             };
             if self.passes_unedited(Experiment::only(std::slice::from_ref(&failure.test)), &failure.test, 0)? {

@@ -2,6 +2,7 @@
 
 mod expression;
 mod others;
+mod results;
 mod statement;
 mod survey;
 
@@ -113,35 +114,6 @@ impl<'a> Mutator<'a> {
         breaks.truncate(MAX_BREAKS);
         breaks.extend(crashes.into_iter().take(1));
         breaks
-    }
-
-    /// Breaks of what a function gives back or, if it gives nothing back, of what it does.
-    pub fn result_breaks(self, function: &'a Statement<'a>) -> Vec<Mutant> {
-        let own = function.bodies().find_map(|body| body.function);
-        let heads: Vec<_> =
-            Head::in_statement(function, None).into_iter().filter(|head| head.function == own).collect();
-        let all: Vec<_> = heads.iter().flat_map(|head| self.of_statement(*head)).collect();
-        let together = |operators: &[Operator], description: &str| {
-            let mut chosen: Vec<_> = all.iter().filter(|mutant| operators.contains(&mutant.operator)).collect();
-            chosen.dedup_by_key(|mutant| mutant.lines.start);
-            let diff = chosen.iter().flat_map(|mutant| mutant.shown.diff.clone()).take(8).collect();
-            let edits = edit::combined(chosen.iter().flat_map(|mutant| mutant.edits.clone()));
-            Some(Mutant {
-                edits,
-                shown: Break { description: description.to_owned(), diff },
-                ..(*chosen.first()?).clone()
-            })
-        };
-        let results = [
-            together(&[Operator::ReturnAltered], "the function's result altered"),
-            together(&[Operator::RaiseRemoved], "the function's errors not raised"),
-        ];
-        let effects = self
-            .breaks(&heads)
-            .into_iter()
-            .filter(|mutant| !matches!(mutant.operator, Operator::Crash | Operator::BranchSkipped));
-        let effects = effects.filter(|_| results[0].is_none());
-        results.iter().flatten().cloned().chain(effects).chain(self.skipped_body(function)).collect()
     }
 
     fn replacing(self, operator: Operator, span: Span, text: &str, description: &str) -> Mutant {

@@ -2,6 +2,9 @@
 
 use super::{Node, Source};
 
+/// In an edit, this stands for a language's long helper expression until the edit is applied.
+pub const HELPER: &str = "«wouldfail helper»";
+
 /// Kinds of tree-sitter node.
 pub type Kinds = &'static [&'static str];
 /// Fields, each with the kind of node that has it.
@@ -77,6 +80,8 @@ pub struct Grammar {
     pub imports: fn(&Source, Node) -> Option<Vec<Import>>,
     /// Ways to make an expression give another value of its type, the most telling first.
     pub altered: fn(&Source, Node, Slot) -> Vec<Rewrite>,
+    /// The expression that [`HELPER`] stands for.
+    pub helper: Option<fn() -> String>,
     /// The test that a node defines, or the group of tests.
     pub test: fn(&Source, Node) -> Option<TestHead>,
     /// How much a node asserts, if it is an assertion.
@@ -246,6 +251,7 @@ pub const BRACES: Grammar = Grammar {
     altered: |_, _, _| Vec::new(),
     test: |_, _| None,
     assertion: |_, _| None,
+    helper: None,
     mend: None,
 };
 

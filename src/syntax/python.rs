@@ -1,6 +1,6 @@
 //! Python.
 
-use super::grammar::BRACES;
+use super::grammar::{BRACES, HELPER};
 use super::{
     Grammar, Import, Inert, Node, Rewrite, Slot, Source, Strength, TestHead, ancestors, named_children, words,
 };
@@ -44,6 +44,7 @@ pub const PYTHON: Grammar = Grammar {
     string_value,
     imports,
     altered,
+    helper: Some(helper),
     test,
     assertion,
     ..BRACES
@@ -281,19 +282,22 @@ fn exports(source: &Source, node: Node) -> Option<Vec<Import>> {
     named_children(value).into_iter().map(export).collect()
 }
 
-/// The helper travels inside the edit, so that it also works in a child process that has no hook.
 fn altered(_: &Source, _: Node, _: Slot) -> Vec<Rewrite> {
-    let code = serde_json::json!(include_str!("altered.py"));
-    let helper = format!(
-        "(lambda b: b.__dict__.get('wouldfail_altered') or b.exec({code}, {{}}) or b.wouldfail_altered)(__import__('builtins'))"
-    );
     [("False", "altered"), ("True", "nudged")]
         .map(|(gently, name)| Rewrite {
-            before: format!("{helper}(("),
+            before: format!("{HELPER}(("),
             after: format!("), {gently})"),
             shown_as: Some(name),
         })
         .into()
+}
+
+/// The helper travels inside the edit, so that it also works in a child process that has no hook.
+fn helper() -> String {
+    let code = serde_json::json!(include_str!("altered.py"));
+    format!(
+        "(lambda b: b.__dict__.get('wouldfail_altered') or b.exec({code}, {{}}) or b.wouldfail_altered)(__import__('builtins'))"
+    )
 }
 
 fn test(source: &Source, node: Node) -> Option<TestHead> {

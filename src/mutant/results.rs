@@ -1,0 +1,86 @@
+//! Breaks of what a function comes to, for a change whose own lines can only crash.
+
+use super::{Head, Mutant, Mutator, Operator};
+use crate::edit;
+use crate::report::Break;
+use crate::syntax::{Kind, Outline, Role, Statement, words};
+
+const MAX_EFFECTS: usize = 5;
+const MAX_OUTER_FUNCTIONS: usize = 8;
+
+impl<'a> Mutator<'a> {
+    /// What the function gives back, then what it does, then what its file makes of that.
+    pub fn result_breaks(self, outline: &'a Outline<'a>, function: &'a Statement<'a>) -> Vec<Mutant> {
+        let heads = own_heads(function);
+        let returned = self.all_at_once(&heads, Operator::ReturnAltered, "the function's result altered");
+        let raised = self.all_at_once(&heads, Operator::RaiseRemoved, "the function's errors not raised");
+        let effects = heads.iter().rev().flat_map(|head| self.of_statement(*head));
+        let is_effect = |it: &Mutant| {
+            it.operator == Operator::StatementRemoved || returned.is_none() && it.operator == Operator::ValueAltered
+        };
+        let outer = observers(outline, function, returned.is_none()).into_iter().filter_map(|other| {
+            self.all_at_once(
+                &own_heads(other),
+                Operator::ReturnAltered,
+                &format!("the result of `{}` altered", other.name.as_ref()?),
+            )
+        });
+        let own = returned
+            .iter()
+            .cloned()
+            .chain(raised)
+            .chain(self.skipped_body(function))
+            .chain(effects.filter(is_effect).take(MAX_EFFECTS));
+        own.chain(outer.take(MAX_OUTER_FUNCTIONS)).collect()
+    }
+
+    fn all_at_once(self, heads: &[Head<'a>], operator: Operator, description: &str) -> Option<Mutant> {
+        let each =
+            heads.iter().filter_map(|head| self.of_statement(*head).into_iter().find(|it| it.operator == operator));
+        let each: Vec<_> = each.collect();
+        let diff = each.iter().flat_map(|mutant| mutant.shown.diff.clone()).take(8).collect();
+        let edits = edit::combined(each.iter().flat_map(|mutant| mutant.edits.clone()));
+        Some(Mutant { edits, shown: Break { description: description.to_owned(), diff }, ..each.into_iter().next()? })
+    }
+}
+
+fn own_heads<'a>(function: &'a Statement<'a>) -> Vec<Head<'a>> {
+    let own = function.bodies().find_map(|body| body.function);
+    Head::in_statement(function, None).into_iter().filter(|head| head.function == own).collect()
+}
+
+/// The functions of a file through which a function's work shows: those that call it, those that call them,
+/// and, where it gives nothing back, the other methods of its object.
+fn observers<'a>(outline: &'a Outline<'a>, function: &'a Statement<'a>, is_procedure: bool) -> Vec<&'a Statement<'a>> {
+    let all = outline.body.all();
+    let functions = || all.iter().copied().filter(|it| it.kind == Kind::Function && it.name.is_some());
+    let calls = |caller: &Statement, callee: &Statement| {
+        let name = callee.name.as_deref().and_then(|name| words(name).next_back()).unwrap_or_default();
+        let is_it = |token: &&crate::syntax::Token| {
+            token.role != Role::Other && outline.source.text.bytes()[token.span.clone()] == *name.as_bytes()
+        };
+        caller.text().contains(name)
+            && caller.bodies().flat_map(|body| body.live()).any(|it| it.tokens().iter().any(is_it))
+    };
+    let mut found = vec![function];
+    let mut add = |more: Vec<&'a Statement<'a>>| {
+        more.into_iter()
+            .for_each(|it| found.extend((!found.iter().any(|known| std::ptr::eq(*known, it))).then_some(it)));
+        found.clone()
+    };
+    let direct = add(functions().filter(|it| calls(it, function)).collect());
+    let class = all
+        .iter()
+        .rfind(|it| it.kind == Kind::Container && it.span.contains(&function.span.start))
+        .filter(|_| is_procedure);
+    let is_public =
+        |it: &&Statement| it.name.as_ref().is_some_and(|name| !name.starts_with('_') || name.ends_with("__"));
+    add(functions()
+        .filter(|it| direct[1..].iter().take(MAX_OUTER_FUNCTIONS).any(|callee| calls(it, callee)))
+        .collect());
+    add(functions()
+        .filter(|it| class.is_some_and(|class| class.span.contains(&it.span.start)))
+        .filter(is_public)
+        .collect())
+    .split_off(1)
+}
