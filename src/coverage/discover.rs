@@ -8,7 +8,7 @@ use anyhow::Result;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Request;
-use super::paths::{as_folder, file_name, folders_above};
+use super::paths::{Override, as_folder, file_name, folders_above};
 use crate::glob::{self, DEPENDENCY_FOLDERS};
 use crate::problem::Problem;
 use crate::syntax::extension;
@@ -29,8 +29,7 @@ pub struct ReportFile {
     pub path: PathBuf,
     /// Relative to the repository, where it lies inside it.
     pub name: String,
-    /// A folder as the report writes it, and the folder of the repository that the user says it is.
-    pub mapping: Option<(String, String)>,
+    pub mapping: Option<Override>,
 }
 
 /// Each setting is `GLOB` or `GLOB::FROM=TO`.
@@ -51,7 +50,7 @@ pub fn named(request: &Request) -> Result<Vec<ReportFile>> {
     Ok(reports)
 }
 
-fn split_mapping(setting: &str) -> Result<(&str, Option<(String, String)>), Problem> {
+fn split_mapping(setting: &str) -> Result<(&str, Option<Override>), Problem> {
     let Some((pattern, mapping)) = setting.split_once("::") else { return Ok((setting, None)) };
     let (from, to) = mapping.split_once('=').ok_or_else(|| {
         let fix = "Write `GLOB::FROM=TO`, as in `lcov.info::/app=backend`.";

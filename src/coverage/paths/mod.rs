@@ -17,6 +17,9 @@ use index::{is_absolute, without_common_tail};
 
 use super::records::{Contents, Entry, Naming};
 
+/// A folder as a report writes it, and the folder that the user says it is. Nothing is inferred under it.
+pub type Override = (String, String);
+
 #[derive(Debug, PartialEq)]
 pub enum Resolution<'a> {
     File(&'a str),
@@ -39,8 +42,7 @@ pub struct Resolver<'a> {
     pub declared: &'a Declared<'a>,
     /// Folders that are known to be the repository's root.
     pub known: &'a [String],
-    /// What the user says that one folder of the report is. Nothing is inferred under it.
-    pub mapping: Option<(String, String)>,
+    pub mapping: Option<Override>,
     /// The folders above the report and the working directory, each ending in `/`.
     pub homes: Vec<String>,
 }
