@@ -1,1 +1,122 @@
+//! Shortcuts save tests, counted and not timed, and never change a verdict.
 
+use crate::support::{PYTEST, Project, SHOP};
+
+fn with_many_tests() -> Project {
+    let project = Project::new(SHOP);
+    project.sh("git checkout -q main");
+    project.write(
+        "test_many.py",
+        "import pytest\n@pytest.mark.parametrize('n', range(200))\ndef test_n(n):\n    assert n >= 0\n",
+    );
+    project.sh("git add -A; git commit -qm many; git checkout -q pr; git rebase -q main");
+    project
+}
+
+#[test]
+fn a_guarded_change_costs_a_few_tests_and_a_survivor_one_more_suite() {
+    let project = with_many_tests();
+    let executed = |arguments: &str| {
+        project.check(&format!("{PYTEST} --no-cache {arguments}")).json["stats"]["tests_executed"].as_u64().unwrap()
+    };
+    assert!(executed("--only shop.py:2 --baseline skip") < 10);
+    assert!((200..220).contains(&executed("--only shop.py:2")));
+    assert!((400..430).contains(&executed("")));
+}
+
+#[test]
+fn reverts_that_cancel_out_are_not_pooled() {
+    let project = Project::new(
+        "\
+@ m.py
+ import functools
+
+ def up():
+-    return 2
++    return 1  #=> guarded
+
+ def down():
+-    return 1
++    return 2  #=> guarded
+
+ @functools.cache
+ def total():
+     return up() + down()
+@ test_m.py
+ import m
+ def test_a_warms():
+     assert m.total()
+ def test_b_asserts():
+     assert m.total() == 3
+",
+    );
+    project.assert_verdicts(PYTEST);
+    project.assert_verdicts(&format!("{PYTEST} --exhaustive"));
+}
+
+#[test]
+fn a_pool_that_fails_is_halved_until_the_witness_is_found() {
+    Project::new(
+        "\
+@ m.py
+ def a():
+-    return 1
++    return 2  #=> unnoticed
+
+ def b():
+-    return 1
++    return 3  #=> guarded
+
+ def c():
+-    return 1
++    return 4  #=> unnoticed
+@ test_m.py
+ import m
+ def test_reads_the_source():
+     assert 'return 3' in open(m.__file__).read()
+",
+    )
+    .assert_verdicts(PYTEST);
+}
+
+#[test]
+fn selection_stays_inside_the_users_own() {
+    let run = Project::new(SHOP).check("--test-command 'pytest -k tax'");
+    assert_eq!(run.verdict_at("shop.py", 2), "unnoticed");
+}
+
+#[test]
+fn a_suite_that_cannot_run_beside_itself_gets_one_worker() {
+    let project = Project::new(SHOP);
+    project.write(
+        "conftest.py",
+        "import fcntl, os, time, pytest\n@pytest.fixture(autouse=True)\ndef port():\n    with open(os.environ['OUT'] + '/lock', 'w') as lock:\n        \
+         try:\n            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)\n            free = True\n        except OSError:\n            free = False\n        \
+         assert free\n        time.sleep(0.4)\n        yield\n",
+    );
+    assert_eq!(project.assert_verdicts(&format!("{PYTEST} --jobs 3")).rules(), ["unnoticed"]);
+}
+
+#[test]
+fn a_flaky_test_is_named_and_is_no_witness() {
+    let project = Project::new(SHOP);
+    project.write(
+        "test_luck.py",
+        "import os, shop\ndef test_luck():\n    mark = os.environ['OUT'] + '/unlucky'\n    if shop.tax(10) == 1 and not os.path.exists(mark):\n        \
+         open(mark, 'w')\n        assert False\n",
+    );
+    assert_eq!(
+        project.assert_verdicts(&format!("{PYTEST} --jobs 1")).says("test_luck").rules(),
+        ["unnoticed", "flaky-test"]
+    );
+}
+
+#[test]
+fn shards_add_up_to_the_whole() {
+    let run = Project::new(SHOP).run(&format!(
+        "for k in 1 2 3; do $WOULDFAIL check --base main {PYTEST} --shard $k/3 --json $OUT/shard$k.json || true; done
+         $WOULDFAIL merge $OUT/shard?.json --json $OUT/report.json"
+    ));
+    assert_eq!([2, 7].map(|line| run.exits(1).verdict_at("shop.py", line)), ["guarded", "unnoticed"]);
+    assert_eq!(run.json["changes"].as_array().unwrap().len(), 2);
+}

@@ -9,6 +9,32 @@ use serde_json::Value;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_wouldfail");
 
+pub const PYTEST: &str = "--test-command 'python -m pytest'";
+
+/// One change that a test pins, and one that a test only runs.
+pub const SHOP: &str = "\
+@ shop.py
+ def fee(total):
+-    if total > 50:
++    if total >= 50:  #=> guarded
+         return 0
+     return 5
+
+ def tax(total):
+-    return total * 0.1
++    return total * 0.2  #=> unnoticed
+@ test_shop.py
++import unittest
++import shop
++
++class Fees(unittest.TestCase):
++    def test_free(self):
++        self.assertEqual(shop.fee(50), 0)
++
++    def test_tax(self):
++        self.assertGreater(shop.tax(10), 0)
+";
+
 /// Real runners, installed on first use.
 pub static TOOLS: LazyLock<PathBuf> = LazyLock::new(|| {
     let tools = Path::new(env!("CARGO_TARGET_TMPDIR")).join("tools");
