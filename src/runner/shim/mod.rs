@@ -24,7 +24,8 @@ use crate::text::Text;
 const FLAG: &str = "--stand-in-for";
 /// Set while another ecosystem's test is running.
 const FOREIGN_TESTS: [&str; 4] = ["PYTEST_CURRENT_TEST", "JEST_WORKER_ID", "VITEST_WORKER_ID", "NODE_TEST_CONTEXT"];
-const BUILD_ERROR: &str = "BuildError";
+const MAX_KEPT_BYTES: usize = 1 << 16;
+pub const BUILD_ERROR: &str = "BuildError";
 
 pub struct Shim {
     pub hooks: PathBuf,
@@ -68,6 +69,14 @@ pub fn hand_over(mut command: Command) -> Result<u8> {
 
 pub fn print(text: &str) {
     std::io::stdout().write_all(text.as_bytes()).ok();
+}
+
+/// Adds a line, and forgets the oldest ones once there are too many.
+pub fn keep_tail(text: &mut String, line: &str) {
+    if text.len() > 2 * MAX_KEPT_BYTES {
+        text.drain(..text.ceil_char_boundary(text.len() - MAX_KEPT_BYTES));
+    }
+    text.push_str(line);
 }
 
 pub fn fault(runner: &str, kind: &str, message: &str) -> Fault {
@@ -176,7 +185,7 @@ impl Shim {
                 Piece::Probe(hit) => reach.take(&hit, []),
                 Piece::Line(line) => {
                     std::io::stderr().write_all(line.as_bytes()).ok();
-                    output.extend(anstream::adapter::strip_str(&line));
+                    keep_tail(&mut output, &anstream::adapter::strip_str(&line).to_string());
                 }
             }
         }
