@@ -79,7 +79,7 @@ impl Traffic {
         let mut introduced = &(&new_bound - &before) - &earlier;
         let mut dropped = &old_bound - &after;
         let is_local = new.scope.function.is_some() || piece.signature_of.is_some();
-        let locals = if is_local { &introduced | &dropped } else { Names::new() };
+        let mut locals = if is_local { &introduced | &dropped } else { Names::new() };
 
         let fields = |region: &Region| region.statements.iter().filter_map(|it| field_set_by(it)).collect::<Names>();
         let (old_fields, new_fields) = (fields(old), fields(new));
@@ -119,6 +119,7 @@ impl Traffic {
             interface.extend(new.scope.qualifier().pop().filter(|_| is_constructor).map(str::to_owned));
             interface.insert(new_name.clone());
             if old_name != new_name {
+                locals.retain(|name| ![&old_name, &new_name].contains(&name));
                 dropped.insert(old_name);
                 introduced.insert(new_name);
             }

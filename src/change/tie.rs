@@ -87,7 +87,10 @@ pub fn link<'a>(pieces: &mut [Piece<'a>], files: &'a [File<'a>], mentions: Menti
 /// For a local name, `fellow_users` is every use of the locals that `owner` dropped.
 fn restore(pieces: &mut [Piece], owner: usize, (name, user): (&String, usize), fellow_users: Option<&Vec<Use>>) {
     let piece = &pieces[owner];
-    let is_whole_statement = !piece.new.is_absent() && !piece.old.statements.is_empty();
+    let renamed = piece.signature_of.map(|_| piece.old.scope.statements(&[piece.old.heads[0].statement]));
+    let at = piece.signature_of.map_or(piece.new.span.start, |definition| definition.span.start);
+    let whole =
+        renamed.as_ref().or(Some(&piece.old).filter(|old| !piece.new.is_absent() && !old.statements.is_empty()));
     let text = if piece.is_imports() {
         piece
             .old
@@ -96,11 +99,10 @@ fn restore(pieces: &mut [Piece], owner: usize, (name, user): (&String, usize), f
             .find(|import| import.name == *name)
             .map(|import| import.statement.clone().into_bytes())
     } else {
-        (fellow_users.is_none() && is_whole_statement)
-            .then(|| piece.old.text_for(piece.new.scope.source, piece.new.span.start))
+        whole.filter(|_| fellow_users.is_none()).map(|old| old.text_for(piece.new.scope.source, at))
     };
     if let Some(text) = text {
-        let restoration = piece.new.scope.insertion(piece.new.span.start, text);
+        let restoration = piece.new.scope.insertion(at, text);
         return pieces[user].restorations.push(restoration);
     }
     let fellows = || {

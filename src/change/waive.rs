@@ -58,6 +58,12 @@ impl Waivers {
         }
     }
 
+    /// Whether a trailer names the file, or a comment in it may waive something.
+    pub fn are_declared_in(&self, file: &FileDiff) -> bool {
+        self.trailers.iter().any(|it| names_file(&it.path, &file.path))
+            || memchr::memmem::find(file.new.bytes(), COMMENT.as_bytes()).is_some()
+    }
+
     pub fn of_file(&self, repo: &Repo, file: &FileDiff) -> FileWaivers {
         let at = |version| {
             repo.read(version, &file.path)

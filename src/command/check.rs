@@ -1,5 +1,7 @@
 //! `wouldfail check`: judge the head against its base.
 
+use std::collections::{HashMap, HashSet};
+
 use anyhow::Result;
 
 use crate::change::{self, Change, Plan, Waivers, place, shown};
@@ -13,6 +15,7 @@ use crate::report::{Finding, Report, Side};
 use crate::rule::{Level, Rule};
 use crate::settings::{FILE_NAME, Settings, Unit};
 use crate::suite::TestFile;
+use crate::syntax;
 
 struct Check<'a> {
     repo: &'a Repo,
@@ -89,11 +92,8 @@ impl Check<'_> {
                 Problem::new("There is nothing to check with: no test command, and no coverage report.", fix).into()
             );
         };
-        // Only a file that would block is worth parsing for exemptions.
         let findings = self.gauge.findings(&coverage, &[]);
-        let is_blocked =
-            |file: &&FileDiff| findings.iter().any(|it| it.rule == Rule::UnexecutedFile && it.place.path == file.path);
-        let mut excused = self.changes(&self.production.iter().copied().filter(is_blocked).collect::<Vec<_>>());
+        let mut excused = self.changes(&self.worth_parsing(&findings));
         excused.retain(|change| matches!(change.plan, Plan::Exempt(_) | Plan::Waived(_)));
         for change in &excused {
             let Plan::Waived(reason) = &change.plan else { continue };
@@ -102,6 +102,36 @@ impl Check<'_> {
         report.findings.extend(if excused.is_empty() { findings } else { self.gauge.findings(&coverage, &excused) });
         report.coverage = Some(coverage);
         Ok(())
+    }
+
+    /// Parsing costs more than coverage does, so it is kept for files with a waiver, for files that would block and
+    /// may hold something exempt, and for the files that their code may have moved from.
+    fn worth_parsing(&self, findings: &[Finding]) -> Vec<&FileDiff> {
+        let blocked: HashSet<_> =
+            findings.iter().filter(|it| it.rule == Rule::UnexecutedFile).map(|it| &it.place.path).collect();
+        let removals = self
+            .production
+            .iter()
+            .flat_map(|file| file.hunks.iter().filter(|it| it.old.len() > it.new.len() + 1).map(move |it| (file, it)));
+        let removed: HashMap<_, _> = removals
+            .flat_map(|(file, hunk)| hunk.old.clone().map(move |line| (file.old.line_bytes(line), &file.path)))
+            .collect();
+        let mut wanted = HashSet::new();
+        for file in self.production.iter().filter(|file| blocked.contains(&file.path)) {
+            let lines =
+                file.changed_lines().map(|line| file.new.line_bytes(line)).filter(|line| line.trim_ascii().len() > 8);
+            let donors: Vec<_> = lines.filter_map(|line| removed.get(line).copied()).collect();
+            let mut own = self.survey.changes(&[&syntax::lines::abridged(file)]);
+            self.waivers.apply(self.repo, &[file], &mut own);
+            if !donors.is_empty() || own.iter().any(|it| matches!(it.plan, Plan::Exempt(_) | Plan::Waived(_))) {
+                wanted.extend(donors.into_iter().chain([&file.path]));
+            }
+        }
+        self.production
+            .iter()
+            .copied()
+            .filter(|file| wanted.contains(&file.path) || self.waivers.are_declared_in(file))
+            .collect()
     }
 
     fn with_tests(&self, progress: &dyn Progress, report: &mut Report) -> Result<Option<LostGuards>> {

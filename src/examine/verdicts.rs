@@ -30,6 +30,11 @@ impl Docket {
     pub fn new(changes: Vec<Change>, settings: &Settings) -> Result<Self> {
         let mut listed: Vec<_> = (0..changes.len()).collect();
         listed.sort_by_key(|&index| &changes[index].place);
+        // Several removals can sit on one line for one reason.
+        listed.dedup_by(|a, b| {
+            !changes[*a].plan.needs_tests()
+                && (&changes[*a].place, &changes[*a].plan) == (&changes[*b].place, &changes[*b].plan)
+        });
         let names = |only: &String, change: &Change| {
             let (path, line) = only
                 .rsplit_once(':')

@@ -1,0 +1,165 @@
+#!/usr/bin/env python3
+"""Time wouldfail beside keel's revert-check, and print the tables in docs/benchmarks.md.
+
+The step between two source releases on PyPI stands for a pull request. Smaller ones are cut from such a step.
+"""
+
+from __future__ import annotations
+
+import argparse
+import ast
+import difflib
+import json
+import math
+import shutil
+import statistics
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from harness import PROJECT, Bench, Timed, header, row
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    old: str
+    new: str
+    package: str
+    command: str
+
+
+# Chosen by size alone: steps of 14 to 35 hunks.
+STEPS = [
+    Step("tomlkit", "0.13.3", "0.14.0", "tomlkit", "python -m pytest tests"),
+    Step("sqlparse", "0.6.0", "0.6.1", "sqlparse", "python -m pytest"),
+    Step("boltons", "25.0.0", "26.0.0", "boltons", "python -m pytest tests"),
+    Step("click", "8.4.0", "8.4.1", "src/click", "PYTHONPATH=src python -m pytest"),
+    Step("cachetools", "8.0.1", "8.0.2", "src/cachetools", "PYTHONPATH=src python -m pytest"),
+    Step("more-itertools", "11.0.2", "11.1.0", "more_itertools", "python -m unittest"),
+]
+# Small pull requests are cut from a step with a long suite and many changes.
+LONG = Step("more-itertools", "10.8.0", "11.0.0", "more_itertools", "python -m unittest")
+
+
+def keel(bench: Bench, repository: Path, step: Step, suite: float) -> tuple[Timed, int]:
+    """With its cap lifted, a build gate of `true`, and a timeout of five suite runs."""
+    runs, settings = bench.folder / "keel-runs", bench.folder / "keel.yaml"
+    runs.write_text("")
+    check = {"cmd": f"echo >> {runs}; {step.command}", "paths": [f"{step.package}/*.py"], "max_changes": 9999, "budget_s": 86400}
+    knobs = {"build_gate_cmd": "true", "gate_timeout_s": math.ceil(5 * suite), "revert_check": check}
+    tests = {"name": "bench", "test_groups": {"unit": {"command": "true", "paths": ["**"], "test_paths": ["tests/**"]}}}
+    project = {"extends": "keel", "core_version": "^1.0", "base_branch": "main", "gates": ["build", "revert-check"]}
+    settings.write_text(json.dumps({**project, "knobs": knobs, "policy_pack": tests}))
+    return bench.timed(repository, [bench.bin / "keel", "run-gates", settings, "--root", "."]), len(runs.read_text())
+
+
+def suite_seconds(bench: Bench, repository: Path, step: Step) -> float:
+    return min(bench.timed(repository, ["sh", "-c", step.command]).seconds for _ in range(2))
+
+
+def check(bench: Bench, repository: Path, step: Step, *flags: str, cold: bool = True) -> tuple[Timed, Any]:
+    return bench.wouldfail(repository, "check", "--base", "main", "--test-command", step.command, *flags, cold=cold)
+
+
+def verdicts(report: Any) -> list[tuple[str, int, str]]:
+    return [(change["path"], change["start_line"], change["verdict"]) for change in report["changes"]]
+
+
+def judged(report: Any) -> int:
+    return sum(change["verdict"] not in ("exempt", "needed") for change in report["changes"])
+
+
+def release(bench: Bench, step: Step) -> Path:
+    return bench.pull_request(step.name, bench.release(step.name, step.old), bench.release(step.name, step.new))
+
+
+def releases(bench: Bench, steps: list[Step]) -> None:
+    header("Release", "Suite", "Changes", "keel", "Its runs", "wouldfail", "Its runs", "Memory", "Speed-up", "Unchanged push")
+    ratios = []
+    for step in steps:
+        repository = release(bench, step)
+        suite = suite_seconds(bench, repository, step)
+        ours, report = check(bench, repository, step)
+        again, _ = check(bench, repository, step, cold=False)
+        theirs, runs = keel(bench, repository, step, suite)
+        ratios.append(theirs.seconds / ours.seconds)
+        own = (f"{ours.seconds:.1f} s", report["stats"]["test_runs"], f"{ours.megabytes:.0f} MB")
+        peer = (f"{theirs.seconds:.0f} s", runs)
+        row(f"{step.name} {step.new}", f"{suite:.1f} s", judged(report), *peer, *own, f"{ratios[-1]:.1f}x", f"{again.seconds:.2f} s")
+    print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}x")
+
+
+def agreement(bench: Bench, steps: list[Step]) -> None:
+    header("Release", "Verdicts", "Differ from `--exhaustive`")
+    for step in steps:
+        repository = release(bench, step)
+        (repository / "wouldfail.toml").write_text('[rules]\nguard-lost = "off"\n')
+        quick, reference = (verdicts(check(bench, repository, step, *flags)[1]) for flags in ([], ["--exhaustive", "--budget", "9h"]))
+        row(f"{step.name} {step.new}", len(quick), [pair for pair in zip(quick, reference) if pair[0] != pair[1]] or "none")
+
+
+def without(old: Path, new: Path, base: Path, changes: list[Any]) -> None:
+    """Makes `base`: the new release without these changes' hunks, and without their witnesses."""
+    shutil.rmtree(base, ignore_errors=True)
+    shutil.copytree(new, base)
+    for path in {change["path"] for change in changes}:
+        before, after = ((side / path).read_text().splitlines(keepends=True) for side in (old, new))
+        lines = {change["start_line"] - 1 for change in changes if change["path"] == path}
+        steps = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+        (base / path).write_text("".join("".join(before[a:b] if lines & {*range(c, d)} else after[c:d]) for _, a, b, c, d in steps))
+    for witness in {change["witness"] for change in changes}:
+        *module, group, name = witness.split(".")
+        file = base.joinpath(*module).with_suffix(".py")
+        text = file.read_text().splitlines(keepends=True)
+        groups = [node for node in ast.parse("".join(text)).body if isinstance(node, ast.ClassDef) and node.name == group]
+        for node in (node for group in groups for node in group.body if getattr(node, "name", "") == name):
+            start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+            text[start - 1 : node.end_lineno] = ["    pass\n"]
+        file.write_text("".join(text))
+
+
+def small(bench: Bench) -> None:
+    """Pull requests in which every change is guarded, and that add their own tests."""
+    old, new = bench.release(LONG.name, LONG.old), bench.release(LONG.name, LONG.new)
+    known = bench.folder / "guarded.json"
+    if not known.exists():
+        known.write_text(json.dumps(check(bench, release(bench, LONG), LONG)[1]["changes"]))
+    everything = json.loads(known.read_text())
+
+    def is_clean(change: Any) -> bool:
+        near = [other for other in everything if other["path"] == change["path"] and abs(other["start_line"] - change["start_line"]) < 30]
+        is_alone = all(other["verdict"] in ("guarded", "exempt") for other in near)
+        return is_alone and change["reason"] == "undone" and change["witness"].startswith("tests.")
+
+    clean = [change for change in everything if is_clean(change)]
+    header("Changes", "All guarded", "Suite", "keel", "wouldfail", "In suite runs", "Speed-up", "`--baseline skip`", "In suite runs")
+    suite = 0.0
+    for count in (1, 3, 25):
+        without(old, new, bench.folder / "base", clean[:count])
+        repository = bench.pull_request("small", bench.folder / "base", new)
+        suite = suite or suite_seconds(bench, repository, LONG)
+        (ours, report), (skipped, _) = check(bench, repository, LONG), check(bench, repository, LONG, "--baseline", "skip")
+        theirs = keel(bench, repository, LONG, suite)[0].seconds if count < 5 else 0
+        peer = (f"{theirs:.0f} s", f"{theirs / ours.seconds:.1f}x") if theirs else ("not run", "")
+        times = [cell for run in (ours, skipped) for cell in (f"{run.seconds:.1f} s", f"{run.seconds / suite:.2f}")]
+        row(judged(report), "yes" if report["conclusion"] == "pass" else "no", f"{suite:.1f} s", peer[0], *times[:2], peer[1], *times[2:])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=["releases", "small", "agreement"])
+    parser.add_argument("--bin", type=Path, default=PROJECT / "target/release/wouldfail")
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "wouldfail.bench"))
+    parser.add_argument("--project", action="append", help="only this project")
+    options = parser.parse_args()
+    bench = Bench(options.work, options.bin, ["pytest", "pyyaml", "click", "keel-workflow==1.34.0"])
+    steps = [step for step in STEPS if step.name in (options.project or [step.name])]
+    tables = {"releases": lambda: releases(bench, steps), "small": lambda: small(bench), "agreement": lambda: agreement(bench, steps)}
+    for name in options.tables:
+        tables[name]()
+
+
+if __name__ == "__main__":
+    main()
