@@ -42,7 +42,7 @@ pub const JAVASCRIPT: Grammar = Grammar {
         ("public_field_definition", "name", "value"),
     ],
     effects: &["await_expression", "yield_expression", "update_expression"],
-    strings: &["string", "template_string"],
+    strings: &["string", "template_string", "jsx_text"],
     numbers: &["number"],
     bindings: &[("variable_declarator", "name"), ("for_in_statement", "left"), ("catch_clause", "parameter")],
     parameter_lists: &["formal_parameters"],
@@ -54,6 +54,7 @@ pub const JAVASCRIPT: Grammar = Grammar {
     altered,
     test,
     assertion,
+    mend: Some(mend),
     ..BRACES
 };
 
@@ -69,6 +70,11 @@ pub const TSX: Grammar =
 fn inert(source: &Source, node: Node) -> Option<Inert> {
     let is_type = match node.kind() {
         "empty_statement" => return Some(Inert::Layout),
+        // In a program that works, the two differ in nothing. `mend` keeps an edited one working.
+        "let" | "const" => return (node.parent()?.kind() == "lexical_declaration").then_some(Inert::Layout),
+        "jsx_text" => return jsx_text(&source.of(node)).is_empty().then_some(Inert::Layout),
+        "jsx_expression" => return named_children(node).is_empty().then_some(Inert::Comment),
+        "public_field_definition" => node.child_by_field_name("value").is_none() && is_only_typed(source, node),
         // Decorators can read the types of what they decorate.
         "type_annotation" => !source.mentions("reflect-metadata") && !is_decorated(node),
         "type_parameters"
@@ -87,6 +93,11 @@ fn inert(source: &Source, node: Node) -> Option<Inert> {
     is_type.then_some(Inert::Types)
 }
 
+fn is_only_typed(source: &Source, field: Node) -> bool {
+    let annotation = field.child_by_field_name("type");
+    annotation.is_some_and(|it| inert(source, it).is_some()) && !source.field(field, "name").starts_with('#')
+}
+
 fn is_decorated(annotation: Node) -> bool {
     super::ancestors(annotation)
         .take(3)
@@ -100,9 +111,45 @@ fn essence<'s>(_: &Source, node: Node<'s>) -> Option<Node<'s>> {
 }
 
 fn string_value(source: &Source, node: Node) -> Option<String> {
+    if node.kind() == "jsx_text" {
+        return Some(jsx_text(&source.of(node)));
+    }
     let content = source.text.get(node.start_byte() + 1..(node.end_byte() - 1).max(node.start_byte() + 1));
     (node.kind() == "string" || !content.contains("${"))
         .then(|| content.replace("\\\\", "\\x5c").replace("\\'", "'").replace("\\\"", "\""))
+}
+
+/// JSX drops the white space around each line break.
+fn jsx_text(text: &str) -> String {
+    let lines: Vec<_> = text.split('\n').collect();
+    let trimmed = lines.iter().enumerate().map(|(index, line)| {
+        let line = if index > 0 { line.trim_start() } else { line };
+        if index + 1 < lines.len() { line.trim_end() } else { line }
+    });
+    trimmed.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+/// An undone edit may bring back an assignment to what has since become a constant.
+fn mend(source: &Source) -> Vec<(usize, String)> {
+    let target = |node: Node| match node.kind() {
+        "assignment_expression" | "augmented_assignment_expression" => Some(source.field(node, "left")),
+        "update_expression" => Some(source.field(node, "argument")),
+        _ => None,
+    };
+    let assigned: Vec<_> =
+        descendants(source.root()).filter_map(|node| Some((target(node)?, node.start_byte()))).collect();
+    let as_variable = |declaration: Node| {
+        let (keyword, scope) = (declaration.child(0).filter(|it| it.kind() == "const")?, declaration.parent()?);
+        let names: Vec<_> = named_children(declaration).into_iter().map(|it| source.field(it, "name")).collect();
+        let is_declared = |target: &str| names.iter().any(|pattern| words(pattern).any(|name| name == target));
+        let is_assigned = assigned.iter().any(|(name, at)| scope.byte_range().contains(at) && is_declared(name));
+        is_assigned.then(|| [(keyword.start_byte(), "/*".to_owned()), (keyword.end_byte(), "*/let".to_owned())])
+    };
+    descendants(source.root())
+        .filter(|it| it.kind() == "lexical_declaration")
+        .filter_map(as_variable)
+        .flatten()
+        .collect()
 }
 
 fn imports(source: &Source, node: Node) -> Option<Vec<Import>> {
@@ -146,6 +193,35 @@ fn imports(source: &Source, node: Node) -> Option<Vec<Import>> {
             (source.of(target) == "module.exports" && value.kind() == "object")
                 .then(|| named_children(value).into_iter().map(export).collect())?
         }
+        "lexical_declaration" | "variable_declaration" => {
+            let each: Option<Vec<_>> = named_children(node).into_iter().map(|it| required(source, it)).collect();
+            each.map(|all| all.concat()).filter(|all| !all.is_empty())
+        }
+        _ => None,
+    }
+}
+
+/// The names that `a = require("a")`, `a = require("b").a` or `{ a, b: c } = require("a")` binds.
+fn required(source: &Source, declarator: Node) -> Option<Vec<Import>> {
+    let (pattern, value) = source.grammar.assignment(declarator)?;
+    let call = value.child_by_field_name("object").unwrap_or(value);
+    let argument = call.child_by_field_name("arguments")?.named_child(0).filter(|it| it.kind() == "string")?;
+    if source.callee(call) != "require" {
+        return None;
+    }
+    let member = source.text.get(call.end_byte()..value.end_byte());
+    let module = format!("require({:?}){member}", string_value(source, argument)?);
+    let import = |name: Node, binding: String| Import {
+        name: source.of(name).into(),
+        statement: format!("const {binding} = {module};"),
+    };
+    let item = |item: Node| {
+        let name = item.child_by_field_name("value").unwrap_or(item);
+        name.kind().contains("identifier").then(|| import(name, format!("{{ {} }}", source.of(item))))
+    };
+    match pattern.kind() {
+        "identifier" => Some(vec![import(pattern, source.of(pattern).into())]),
+        "object_pattern" => named_children(pattern).into_iter().map(item).collect(),
         _ => None,
     }
 }
@@ -166,22 +242,30 @@ fn altered(_: &Source, _: Node, _: Slot) -> Vec<Rewrite> {
 fn test(source: &Source, node: Node) -> Option<TestHead> {
     let arguments =
         named_children(Some(node).filter(|it| it.kind() == "call_expression")?.child_by_field_name("arguments")?);
-    let title = arguments.first().filter(|it| source.grammar.strings.contains(&it.kind()) && arguments.len() > 1)?;
+    let is_literal = |title: &Node| source.grammar.strings.contains(&title.kind());
+    let has_body = arguments.iter().skip(1).any(|it| source.grammar.functions.contains(&it.kind()));
+    let title = arguments.first().filter(|it| has_body || is_literal(it) && arguments.len() > 1)?;
     let callee = source.callee(node);
     let callee = callee.strip_prefix("require(\"node:").unwrap_or(&callee);
     let names: Vec<_> = words(callee.split(['(', '`']).next()?).collect();
     let opener = names.first()?.trim_start_matches(['x', 'f']);
     let is_group = matches!(opener, "describe" | "suite" | "context") || names.contains(&"describe");
+    let is_on = |option: &Node| source.field(*option, "value") != "false";
     let in_options = arguments[1..]
         .iter()
         .filter(|it| it.kind() == "object")
         .flat_map(|it| named_children(*it))
+        .filter(is_on)
         .map(|it| source.field(it, "key"));
     let mut markers = names.iter().map(|it| (*it).to_owned()).chain(in_options.map(Into::into));
     let marker = markers.find(|it| {
         matches!(it.as_str(), "skip" | "only" | "todo" | "skipIf" | "xit" | "xtest" | "xdescribe" | "fit" | "fdescribe")
     });
-    let name = string_value(source, *title).unwrap_or_else(|| source.of(*title).into());
+    // A computed title is named as a template would write it.
+    let name = match is_literal(title) {
+        true => string_value(source, *title).unwrap_or_else(|| source.of(*title).trim_matches('`').into()),
+        false => format!("${{{}}}", source.of(*title)),
+    };
     (is_group || matches!(opener, "it" | "test" | "specify")).then_some(TestHead { name, is_group, marker })
 }
 
