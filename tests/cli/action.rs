@@ -301,6 +301,15 @@ fn the_container_names_the_line_to_change_for_a_missing_tool() {
 }
 
 #[test]
+fn verdicts_are_kept_where_the_job_can_save_them() {
+    let job = Job::new(TEST_MERGE);
+    let reused = || job.pull_request(TESTS).exits(1).json["changes"][0]["reused"] == true;
+    assert_eq!([reused(), reused()], [false, true]);
+    job.project.sh("rm -r $OUT/temp/wouldfail/cache");
+    assert!(!reused());
+}
+
+#[test]
 fn shards_leave_annotations_to_merge() {
     let job = Job::new(&format!("{MAIN_MOVES}; {TEST_MERGE}"));
     for index in [1, 2] {
