@@ -13,6 +13,8 @@ use crate::mutant::{Head, Mutant, Mutator};
 use crate::report::Side;
 use crate::syntax::{Kind, Role, Site, Statement, words};
 
+const MEMORY_SIGNS: [&str; 7] = ["cache", "memo", "lazy", "singleton", "registry", "oncelock", "once_cell"];
+
 /// The result breaks of each function, made once for all the changes in it.
 #[derive(Default)]
 struct Results(RefCell<HashMap<(String, usize), Rc<[Mutant]>>>);
@@ -315,8 +317,12 @@ fn is_memoised(scope: &Scope) -> bool {
 /// Whether a function, or one in its file that calls it, may keep a result for later calls.
 fn memoises(scope: &Scope, function: &Statement) -> bool {
     let keeps_results = |statement: &Statement| {
-        let text = scope.source.text.get(statement.span.clone()).to_lowercase();
-        ["cache", "memo", "lazy", "singleton", "global ", "once", "registry"].iter().any(|sign| text.contains(sign))
+        let texts =
+            statement.tokens().into_iter().map(|token| scope.source.text.get(token.span.clone()).to_lowercase());
+        texts.into_iter().any(|text| {
+            ["global", "static", "once"].contains(&&*text)
+                || MEMORY_SIGNS.iter().any(|sign| text.contains(sign) && !text.contains(' '))
+        })
     };
     let name = function.name.as_deref().and_then(|name| words(name).next_back());
     let calls_it =

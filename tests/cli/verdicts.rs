@@ -38,7 +38,7 @@ fn new_code_is_guarded_by_a_good_test_and_by_no_hollow_one() {
 +    cart.add('tea')
 +    assert cart.items == ['tea']
 +    assert m.exact(1) == {'n': 1} and m.sign(5) == 1
-+    assert m.present(1) is not None and m.positive(1) > 0 and isinstance(m.typed(1), str)
++    assert m.present(1) is not None and m.positive(5) > 0 and isinstance(m.typed(1), str)
 ",
     )
     .assert_verdicts(PYTEST)
