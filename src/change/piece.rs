@@ -6,7 +6,7 @@ use super::Plan;
 use crate::edit::Edit;
 use crate::mutant::Head;
 use crate::repo::FileDiff;
-use crate::syntax::{Body, Import, Kind, Node, Outline, Role, Source, Statement, Token};
+use crate::syntax::{Body, BodyForm, Import, Kind, Node, Outline, Role, Source, Statement, Token};
 use crate::text::Span;
 
 pub type Names = BTreeSet<String>;
@@ -103,8 +103,11 @@ impl<'a> Scope<'a> {
     }
 
     /// Puts a statement on a line of its own, before another or at the end.
-    pub fn insertion(&self, offset: usize, statement: Vec<u8>) -> Edit {
+    pub fn insertion(&self, offset: usize, mut statement: Vec<u8>) -> Edit {
         let text = &self.source.text;
+        if self.body.form == Some(BodyForm::Members) && self.last_statement().is_some() && !statement.is_empty() {
+            statement.insert(if offset == self.end() { 0 } else { statement.len() }, b',');
+        }
         let new_line = [text.line_ending(), text.indent_at(self.indented_like(offset))].concat();
         let (before, after) = (offset == self.end(), offset != self.end() || self.last_statement().is_none());
         let pieces = [before.then_some(&new_line), Some(&statement), after.then_some(&new_line)];

@@ -7,7 +7,7 @@ use super::align::{self, Group};
 use super::piece::{File, Names, Piece, Region, Scope};
 use crate::edit::Edit;
 use crate::mutant::Head;
-use crate::syntax::{Clause, Kind, Role, Statement, Token, descendants, hash_of, named_children};
+use crate::syntax::{BodyForm, Clause, Kind, Role, Statement, Token, descendants, hash_of, named_children};
 use crate::text::{Span, differing};
 
 pub fn pieces<'a>(file: &'a File<'a>) -> Vec<Piece<'a>> {
@@ -93,11 +93,15 @@ impl<'a> Sides<'a> {
         let (grammar, new) = (self.new.source.grammar, self.new.statements(added));
         let needs_filler = self.new.body.bare || grammar.indented && added[0].node.kind() != "case_clause";
         let is_comment = added[0].node.is_extra();
-        let undo = Edit::new(
-            self.new.path(),
-            new.span.clone(),
-            if needs_filler && !is_comment { grammar.empty_statement } else { "" },
-        );
+        let filler = match () {
+            () if is_comment => "",
+            // A member that adds nothing, so that the commas can stay.
+            () if self.new.body.form == Some(BodyForm::Members) => "...{}",
+            () if self.new.body.form == Some(BodyForm::Expression) => "undefined",
+            () if needs_filler => grammar.empty_statement,
+            () => "",
+        };
+        let undo = Edit::new(self.new.path(), new.span.clone(), filler);
         let at = old_next.map_or(self.old.body.span.end, |next| next.span.start);
         Piece::new(self.old.heads(at..at, Vec::new()), new, undo)
     }
@@ -179,10 +183,13 @@ impl<'a> Sides<'a> {
             scope.heads(clause.head.clone(), vec![Head { statement, clause, function: scope.function }])
         };
         let bodies = old.body.as_ref().zip(new.body.as_ref()).filter(|(old, new)| old.hash != new.hash);
-        if let Some((before, after)) = bodies.filter(|(before, after)| before.bare || after.bare) {
+        if let Some((before, after)) =
+            bodies.filter(|(before, after)| before.bare || after.bare || before.form != after.form)
+        {
             if before.live().count() != 1
                 || after.live().count() != 1
                 || before.bare != after.bare
+                || before.form != after.form
                 || before.all().len() + after.all().len() > 2
             {
                 let whole = |scope: &Scope<'a>, statement, clause: &'a Clause<'a>| {

@@ -107,6 +107,7 @@ impl Evidence {
     pub fn is_written(&self, test: &str) -> bool {
         self.written.iter().any(|file| match file.names.is_empty() {
             true => test.starts_with(&file.path),
+            false if test.starts_with(&file.path) && file.names.iter().any(|name| test.ends_with(name)) => true,
             false => crate::syntax::words(test.split('[').next().unwrap_or(test))
                 .next_back()
                 .is_some_and(|last| file.names.iter().any(|name| name == last)),

@@ -300,7 +300,10 @@ impl Ladder<'_> {
         }
         let is_reached = !evidence.reaching(baseline, &self.change.sites).is_empty();
         let is_loaded = is_reached || baseline.loaded.contains_key(path) && !baseline.instrumented;
-        let copy = baseline.elsewhere.get(path).or(evidence.built_copies.get(path).filter(|_| !path.ends_with(".py")));
+        // The hooks of the interpreted languages see for themselves which copy is loaded.
+        let is_watched = syntax::grammar_for(path).is_some_and(|it| !it.compiled)
+            && (path.ends_with(".py") || baseline.sessions.0 > baseline.junit_reports);
+        let copy = baseline.elsewhere.get(path).or(evidence.built_copies.get(path).filter(|_| !is_watched));
         let Some(copy) = copy.filter(|_| !is_loaded && gap.failed.is_none()) else { return Ok(()) };
         let wreck = [Edit::new(path, 0..0, "wouldfail wrecked this file ((( \n")];
         match evidence.trial(&wreck, Among::Suite)? {

@@ -51,7 +51,8 @@ impl<'a> Mutator<'a> {
     fn can_be_removed(self, statement: &Statement, assigned: Option<(Node, Node)>) -> bool {
         let sets_field =
             assigned.is_some_and(|(target, _)| target.kind() != "identifier" && !target.kind().contains("pattern"));
-        statement.kind != Kind::Declaration || sets_field && self.source.grammar.indented
+        let is_member = statement.node.parent().is_some_and(|it| it.kind() == "object");
+        statement.kind != Kind::Declaration && !is_member || sets_field && self.source.grammar.indented
     }
 
     /// The values that a statement returns or yields, or that a one-expression function gives.
@@ -59,6 +60,8 @@ impl<'a> Mutator<'a> {
         let (grammar, node) = (self.source.grammar, head.statement.node);
         let value = if grammar.returns.contains(&node.kind()) || node.kind().starts_with("yield") {
             named_children(node).pop()
+        } else if head.function.and_then(|it| it.child_by_field_name("body")) == Some(node) {
+            Some(node)
         } else if head.statement.kind == Kind::Function {
             grammar.assignment_in(node).and_then(|(_, function)| function.child_by_field_name("body"))
         } else {

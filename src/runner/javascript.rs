@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::{Bench, Environment, Probes, Runner, prepend};
 use crate::change::FileRole;
 use crate::edit::Edit;
-use crate::syntax::{self, Source, ancestors};
+use crate::syntax::{self, Node, Source, ancestors};
 
 pub const JAVASCRIPT: Runner = Runner {
     name: "javascript",
@@ -70,24 +70,29 @@ fn shim_node(bench: &Bench, environment: &mut Environment, preload: &str) -> Res
 }
 
 /// A probe has the type `any` and no branch, so type checkers and coverage let it be. With no hook it does nothing.
-fn probe(_: &Bench, probes: &Probes) -> Vec<Edit> {
-    let edit = |&(index, offset): &(usize, usize)| {
-        let (at, separator) = probe_position(probes.source, offset);
-        let hits = "globalThis.Object(globalThis.Object(globalThis).__wouldfail__)";
-        Edit::new(probes.path, at..at, format!("{separator}/* istanbul ignore next */{hits}[{index}]=1;"))
+fn probe(_: &Bench, &Probes { path, source, ref sites }: &Probes) -> Vec<Edit> {
+    let edits = |&(index, offset): &(usize, usize)| {
+        let hit = format!("globalThis.Object(globalThis.Object(globalThis).__wouldfail__)[{index}]=1");
+        let insert =
+            |at: usize, lead: &str| vec![Edit::new(path, at..at, format!("{lead}/* istanbul ignore next */{hit};"))];
+        let Some(statement) = statement_at(source, offset) else { return Vec::new() };
+        let is_hint = |text: &str| text.contains("istanbul ignore") || text.contains("@preserve");
+        match statement.prev_sibling() {
+            _ if statement.parent().is_some_and(|it| it.kind() == "arrow_function") => {
+                Edit::around(path, statement.byte_range(), &format!("({hit},"), ")")
+            }
+            // A directive has to stay first, and a coverage hint has to stay next to its statement.
+            _ if source.grammar.unwrapped(statement).kind() == "string" => insert(statement.end_byte(), ";"),
+            Some(comment) if comment.kind() == "comment" && is_hint(&source.of(comment)) => {
+                insert(comment.start_byte(), ";")
+            }
+            _ => insert(offset, ""),
+        }
     };
-    probes.sites.iter().map(edit).collect()
+    sites.iter().flat_map(edits).collect()
 }
 
-/// A directive has to stay first, and a coverage hint has to stay next to its statement.
-fn probe_position(source: &Source, offset: usize) -> (usize, &'static str) {
-    let leaf = source.root().descendant_for_byte_range(offset, offset + 1);
-    let starting_here = leaf.into_iter().flat_map(|leaf| [leaf].into_iter().chain(ancestors(leaf)));
-    let Some(statement) = starting_here.take_while(|it| it.start_byte() == offset).last() else { return (offset, "") };
-    let is_hint = |text: &str| text.contains("istanbul ignore") || text.contains("@preserve");
-    match statement.prev_sibling() {
-        _ if source.grammar.unwrapped(statement).kind() == "string" => (statement.end_byte(), ";"),
-        Some(comment) if comment.kind() == "comment" && is_hint(&source.of(comment)) => (comment.start_byte(), ";"),
-        _ => (offset, ""),
-    }
+fn statement_at(source: &Source, offset: usize) -> Option<Node<'_>> {
+    let leaf = source.root().descendant_for_byte_range(offset, offset + 1)?;
+    [leaf].into_iter().chain(ancestors(leaf)).take_while(|it| it.start_byte() == offset).last()
 }

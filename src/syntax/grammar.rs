@@ -34,6 +34,8 @@ pub struct Grammar {
     pub cases: Kinds,
     /// Fields that may hold one statement or expression in place of a block.
     pub bare_bodies: Fields,
+    /// Given a parent and its child: a body that is known by where it stands, and not by its kind.
+    pub body_form: fn(&Source, Node, Node) -> Option<BodyForm>,
     /// They only wrap the statement or definition that is their last child.
     pub wrappers: Kinds,
     /// Decorators and attributes. As siblings, they belong to the statement after them.
@@ -88,6 +90,14 @@ pub struct Grammar {
     pub assertion: fn(&Source, Node) -> Option<Strength>,
     /// Repairs what an edit left unused, where the compiler would refuse it.
     pub mend: Option<fn(&Source) -> Vec<(usize, String)>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum BodyForm {
+    /// The members of an object, between commas.
+    Members,
+    /// The one expression that a function returns.
+    Expression,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -223,6 +233,7 @@ pub const BRACES: Grammar = Grammar {
     blocks: &[],
     cases: &[],
     bare_bodies: &[],
+    body_form: |_, _, _| None,
     wrappers: &["expression_statement"],
     decorators: &[],
     groupings: &["parenthesized_expression"],

@@ -2,7 +2,8 @@
 
 use super::grammar::BRACES;
 use super::{
-    Grammar, Import, Inert, Node, Rewrite, Slot, Source, Strength, TestHead, descendants, named_children, words,
+    BodyForm, Grammar, Import, Inert, Node, Rewrite, Slot, Source, Strength, TestHead, descendants, named_children,
+    words,
 };
 
 pub const JAVASCRIPT: Grammar = Grammar {
@@ -20,6 +21,7 @@ pub const JAVASCRIPT: Grammar = Grammar {
         ("for_in_statement", "body"),
         ("while_statement", "body"),
     ],
+    body_form,
     wrappers: &["expression_statement", "export_statement"],
     decorators: &["decorator"],
     groupings: &["parenthesized_expression", "formal_parameters"],
@@ -31,13 +33,20 @@ pub const JAVASCRIPT: Grammar = Grammar {
         "arrow_function",
         "method_definition",
     ],
-    containers: &["class_declaration", "abstract_class_declaration", "enum_declaration", "internal_module"],
-    declarations: &["lexical_declaration", "variable_declaration", "field_definition", "public_field_definition"],
+    containers: &["class", "class_declaration", "abstract_class_declaration", "enum_declaration", "internal_module"],
+    declarations: &[
+        "lexical_declaration",
+        "variable_declaration",
+        "field_definition",
+        "public_field_definition",
+        "pair",
+    ],
     calls: &["call_expression", "new_expression"],
     assignments: &[
         ("variable_declarator", "name", "value"),
         ("assignment_expression", "left", "right"),
         ("augmented_assignment_expression", "left", "right"),
+        ("pair", "key", "value"),
         ("field_definition", "property", "value"),
         ("public_field_definition", "name", "value"),
     ],
@@ -66,6 +75,34 @@ pub const TYPESCRIPT: Grammar = Grammar {
 
 pub const TSX: Grammar =
     Grammar { extensions: &["tsx"], language: || tree_sitter_typescript::LANGUAGE_TSX.into(), ..JAVASCRIPT };
+
+/// An object that holds functions is read like a class, and a named arrow's expression like a `return`.
+fn body_form(source: &Source, parent: Node, node: Node) -> Option<BodyForm> {
+    if node.kind() == "object" {
+        return (is_exports(source, node) || holds_function(source, node)).then_some(BodyForm::Members);
+    }
+    (node.kind() != "statement_block" && is_named_arrow(source, parent) && parent.child_by_field_name("body")? == node)
+        .then_some(BodyForm::Expression)
+}
+
+fn is_named_arrow(source: &Source, node: Node) -> bool {
+    let names_it = |holder: Node| holder.kind() == "export_statement" || source.grammar.assignment(holder).is_some();
+    node.kind() == "arrow_function" && node.parent().is_some_and(names_it) && source.function_around(node).is_none()
+}
+
+fn holds_function(source: &Source, object: Node) -> bool {
+    named_children(object).into_iter().any(|member| {
+        let value = member.child_by_field_name("value").unwrap_or(member);
+        let has_block = value.child_by_field_name("body").is_some_and(|it| it.kind() == "statement_block");
+        has_block || is_named_arrow(source, value) || value.kind() == "object" && holds_function(source, value)
+    })
+}
+
+fn is_exports(source: &Source, object: Node) -> bool {
+    object
+        .parent()
+        .is_some_and(|it| it.kind() == "assignment_expression" && source.field(it, "left") == "module.exports")
+}
 
 fn inert(source: &Source, node: Node) -> Option<Inert> {
     let is_type = match node.kind() {
@@ -106,6 +143,11 @@ fn is_decorated(annotation: Node) -> bool {
 }
 
 fn essence<'s>(_: &Source, node: Node<'s>) -> Option<Node<'s>> {
+    if node.kind() == "string" {
+        // A key means the same with quotes and without.
+        let is_key = node.next_sibling()?.kind() == ":" && node.parent()?.kind() == "pair";
+        return node.named_child(0).filter(|_| is_key && node.named_child_count() == 1);
+    }
     matches!(node.kind(), "as_expression" | "satisfies_expression" | "non_null_expression")
         .then(|| node.named_child(0))?
 }
@@ -184,14 +226,17 @@ fn imports(source: &Source, node: Node) -> Option<Vec<Import>> {
                 false => Some(items.into_iter().map(reexport).collect()),
             }
         }
-        "expression_statement" => {
-            let (target, value) = source.grammar.assignment(node.named_child(0)?)?;
-            let export = |item: Node| {
-                (item.kind() == "shorthand_property_identifier")
-                    .then(|| Import { name: last_word(item), statement: String::new() })
+        "expression_statement" | "pair" => {
+            let (target, value) = source.grammar.assignment(source.grammar.unwrapped(node))?;
+            let (target, name) = (source.of(target), source.of(value));
+            let exported = match node.kind() {
+                "pair" => is_exports(source, node.parent()?).then_some(&*target),
+                _ => target.trim_start_matches("module.").strip_prefix("exports."),
             };
-            (source.of(target) == "module.exports" && value.kind() == "object")
-                .then(|| named_children(value).into_iter().map(export).collect())?
+            (exported? == name).then(|| vec![Import { name: name.into(), statement: String::new() }])
+        }
+        "shorthand_property_identifier" => {
+            is_exports(source, node.parent()?).then(|| vec![Import { name: last_word(node), statement: String::new() }])
         }
         "lexical_declaration" | "variable_declaration" => {
             let each: Option<Vec<_>> = named_children(node).into_iter().map(|it| required(source, it)).collect();

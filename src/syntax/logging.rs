@@ -20,6 +20,7 @@ pub fn is_log_call(source: &Source, node: Node) -> bool {
     let logs = match words(&callee).collect::<Vec<_>>()[..] {
         [.., "console", level] => matches!(level, "debug" | "trace"),
         [.., receiver, level] => is_logger(receiver) && listed(LEVELS, level),
+        ["debug"] if !source.grammar.compiled && !source.grammar.indented => true,
         [level] => callee.ends_with('!') && matches!(level, "debug" | "info" | "warn" | "error" | "trace"),
         [] => false,
     };
@@ -35,6 +36,7 @@ pub fn only_looks(source: &Source, node: Node, enter: &dyn Fn(Node) -> bool) -> 
         let callee = match in_macro {
             Some(name) => source.of(name),
             None if grammar.calls.contains(&inner.kind()) => source.callee(inner),
+            None if inner.kind() == "pair" => return true,
             None => return !grammar.effects.contains(&inner.kind()) && grammar.assignment(inner).is_none(),
         };
         words(&callee.to_lowercase()).next_back().is_some_and(|name| listed(READERS, name))

@@ -14,7 +14,7 @@ mod site;
 
 use std::borrow::Cow;
 
-pub use grammar::{Grammar, HELPER, Import, Inert, Kinds, Rewrite, Slot, Strength, TestHead};
+pub use grammar::{BodyForm, Grammar, HELPER, Import, Inert, Kinds, Rewrite, Slot, Strength, TestHead};
 pub use outline::{Body, Clause, Kind, Outline, Role, Statement, Token, hash_of};
 pub use platform::is_foreign_file;
 pub use site::Site;

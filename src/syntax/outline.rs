@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::{Import, Inert, Node, Source, logging, named_children, platform};
+use super::{BodyForm, Import, Inert, Node, Source, logging, named_children, platform};
 use crate::text::Span;
 
 /// Below this depth a subtree is compared as text, which bounds the recursion.
@@ -23,6 +23,7 @@ pub struct Body<'s> {
     pub statements: Vec<Statement<'s>>,
     /// One statement with no braces or line of its own: nothing can be put beside it.
     pub bare: bool,
+    pub form: Option<BodyForm>,
     /// The function that this is the body of.
     pub function: Option<Node<'s>>,
     pub hash: u64,
@@ -205,7 +206,7 @@ impl<'s> Builder<'s> {
         }
         let live = statements.iter().filter(|statement| statement.inert.is_none());
         let hash = hash_of(live.map(|statement| statement.hash).collect::<Vec<_>>());
-        Body { span, statements, bare: false, function: None, hash }
+        Body { span, statements, bare: false, form: None, function: None, hash }
     }
 
     /// `nodes` is the statement's node, after any decorators that are its siblings.
@@ -273,6 +274,11 @@ impl<'s> Builder<'s> {
             Some((target, value)) if is_function(value) && !grammar.indented => {
                 (Kind::Function, Some(source.of(target).into_owned()))
             }
+            Some((target, value))
+                if grammar.containers.contains(&value.kind()) || (grammar.body_form)(source, node, value).is_some() =>
+            {
+                (Kind::Container, Some(source.of(target).into_owned()))
+            }
             Some((target, _)) if grammar.declarations.contains(&node.kind()) => {
                 (Kind::Declaration, Some(source.of(target).into_owned()))
             }
@@ -292,7 +298,7 @@ impl<'s> Builder<'s> {
             return self.inert.push((span, why));
         }
         if let Some(essence) = (grammar.essence)(source, node) {
-            self.inert.push((span.clone(), Inert::Types));
+            self.inert.push((span.clone(), if grammar.strings.contains(&kind) { Inert::Layout } else { Inert::Types }));
             into.cover(span.clone());
             self.read(essence, role, into, depth + 1);
             return into.cover(span);
@@ -362,8 +368,10 @@ impl<'s> Builder<'s> {
 
     fn body_at(&mut self, parent: Node<'s>, node: Node<'s>, field: &str, depth: usize) -> Option<Body<'s>> {
         let grammar = self.source.grammar;
-        let is_block = grammar.blocks.contains(&node.kind());
-        let may_be_bare = grammar.bare_bodies.iter().any(|&(kind, name)| kind == parent.kind() && name == field);
+        let form = (grammar.body_form)(self.source, parent, node);
+        let is_block = grammar.blocks.contains(&node.kind()) || form == Some(BodyForm::Members);
+        let may_be_bare =
+            form.is_some() || grammar.bare_bodies.iter().any(|&(kind, name)| kind == parent.kind() && name == field);
         let continues_chain = field != "consequence" && grammar.conditionals.contains(&node.kind());
         if !is_block && !(may_be_bare && node.is_named() && !node.is_extra() && !continues_chain) {
             return None;
@@ -373,6 +381,7 @@ impl<'s> Builder<'s> {
         Some(Body {
             bare: !is_block || grammar.indented && !self.source.text.opens_line(node.start_byte()),
             function: grammar.functions.contains(&parent.kind()).then_some(parent),
+            form,
             ..body
         })
     }

@@ -1,6 +1,6 @@
 //! Where a probe can go that shows which tests reach a piece of code.
 
-use super::{Body, Kind, Outline, Statement, words};
+use super::{Body, BodyForm, Kind, Outline, Statement, words};
 
 /// The functions that use a constant show which tests to try first. A few are enough for that.
 const MAX_USERS: usize = 20;
@@ -31,7 +31,7 @@ impl Site {
                 break;
             };
             in_function |= inner.function.is_some();
-            in_class = statement.kind == Kind::Container;
+            in_class = statement.kind == Kind::Container || inner.form == Some(BodyForm::Members);
             body = inner;
         }
         let mut statements: Vec<_> = probed.into_iter().collect();
@@ -63,5 +63,6 @@ fn first_statement<'a>(function: &'a Statement<'a>) -> Option<&'a Statement<'a>>
 fn takes_probe(body: &Body, statement: &Statement) -> bool {
     let (grammar, kind) = (statement.source.grammar, statement.node.kind());
     let is_arm = grammar.cases.contains(&kind) || matches!(kind, "case_clause" | "match_arm" | "switch_rule");
-    !is_arm && (!body.bare || grammar.indented) && !statement.node.is_extra() && !statement.text().starts_with("super(")
+    let has_room = !body.bare || grammar.indented || body.form == Some(BodyForm::Expression);
+    !is_arm && has_room && !statement.node.is_extra() && !statement.text().starts_with("super(")
 }
