@@ -7,7 +7,7 @@ use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::command::{Exit, Host, Run, Terminal, action, check, demo, merge};
+use crate::command::{Exit, Host, Run, Terminal, action, audit, check, demo, merge, scan};
 use crate::problem::Problem;
 use crate::repo::{Comparison, Head, Repo};
 use crate::settings::{FILE_NAME, Output, Settings, SettingsFile, cause_of, locate};
@@ -25,6 +25,25 @@ pub struct Cli {
 enum Command {
     /// Judge the working tree against its merge base
     Check(Box<Settings>),
+    /// Undo past commits' changes on today's tree, and see which are still guarded
+    Audit {
+        /// Commits, or ranges such as v1.0..HEAD
+        #[arg(required = true, value_name = "REV")]
+        revisions: Vec<String>,
+        /// Only the commits whose message matches this regular expression
+        #[arg(long, value_name = "REGEX")]
+        grep: Option<String>,
+        #[command(flatten)]
+        settings: Box<Settings>,
+    },
+    /// Score each source file's tests with mutants, evaluating only what changed
+    Scan {
+        /// Files or folders [default: all production code]
+        #[arg(value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        #[command(flatten)]
+        settings: Box<Settings>,
+    },
     /// Join the JSON reports of shards
     Merge {
         /// One report for each shard, or folders that hold them
@@ -44,7 +63,7 @@ enum Command {
 impl Command {
     fn settings(self) -> Option<Settings> {
         match self {
-            Self::Check(settings) => Some(*settings),
+            Self::Check(settings) | Self::Audit { settings, .. } | Self::Scan { settings, .. } => Some(*settings),
             Self::Merge { .. } | Self::Demo | Self::Action | Self::Completions { .. } => None,
         }
     }
@@ -80,6 +99,15 @@ fn execute(arguments: &[OsString], host: &dyn Host, run: &mut Run) -> Result<()>
                     .push("HEAD is its own base, so nothing was compared. `base` names another.".to_owned());
             }
             check::run(&repo, comparison, &settings, progress::for_stderr().as_ref(), &mut run.report)
+        }
+        Command::Audit { revisions, grep, settings } => {
+            let (repo, settings) = open(arguments, &settings, host, run)?;
+            let past = audit::Past { revisions: &revisions, grep: grep.as_deref() };
+            audit::run(&repo, host.head(&repo)?, past, &settings, progress::for_stderr().as_ref(), &mut run.report)
+        }
+        Command::Scan { paths, settings } => {
+            let (repo, settings) = open(arguments, &settings, host, run)?;
+            scan::run(&repo, host.head(&repo)?, &paths, &settings, progress::for_stderr().as_ref(), &mut run.report)
         }
         Command::Merge { reports, output } => {
             run.output = output;

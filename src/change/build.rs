@@ -17,7 +17,9 @@ const MEMORY_SIGNS: [&str; 7] = ["cache", "memo", "lazy", "singleton", "registry
 
 /// The result breaks of each function, made once for all the changes in it.
 #[derive(Default)]
-struct Results(RefCell<HashMap<(String, usize), Rc<[Mutant]>>>);
+struct Results(RefCell<HashMap<FunctionStart, Rc<[Mutant]>>>);
+
+type FunctionStart = (String, usize);
 
 impl Results {
     fn of<'a>(&self, scope: &Scope<'a>, function: &'a Statement<'a>) -> Rc<[Mutant]> {

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::session::{Session, Subjects};
 use crate::change::{FileRole, Waivers, place};
-use crate::judge::{Evidence, Guard, together};
+use crate::judge::{Evidence, Guard};
 use crate::mutant::{self, Placed};
 use crate::repo::{FileDiff, Repo};
 use crate::report::{self, Finding, Report, Verdict};
@@ -97,9 +97,8 @@ impl LostGuards {
             .id;
         // Code that few of today's tests reach is where a guard is most likely to have gone.
         let reached = |evidence: &Evidence| {
-            let old = together(self.breaks.iter().map(|placed| evidence.old_tests_of(placed, &self.changed)).take(1))?;
-            let mut reached = Vec::new();
-            let mut ran: BTreeSet<String> = old.into_iter().flatten().map(|test| test.to_string()).collect();
+            let (mut reached, mut ran) = (Vec::new(), BTreeSet::new());
+            let loads = evidence.old_tests(&self.changed)?.broken.is_empty();
             for (index, placed) in self.breaks.iter().enumerate() {
                 let tests = evidence.old_tests_of(placed, &self.changed)?;
                 reached.extend(
@@ -112,12 +111,15 @@ impl LostGuards {
                 ran.extend(tests.iter().map(ToString::to_string));
             }
             reached.sort_unstable();
-            Ok((reached.into_iter().map(|(.., index)| index).collect::<Vec<_>>(), ran))
+            Ok((reached.into_iter().map(|(.., index)| index).collect::<Vec<_>>(), ran, loads))
         };
-        let Some((reached, ran)) = session.answer_one(&all, reached)? else {
+        let Some((reached, ran, loads)) = session.answer_one(&all, reached)? else {
             report.notes.push("The budget ran out before the old tests were compared with the new ones.".to_owned());
             return Ok(());
         };
+        report.notes.extend((!loads).then(|| {
+            "Some of the old tests no longer load or build, so they could not be compared with the new ones.".to_owned()
+        }));
         let chosen: Vec<_> = reached.iter().take(MAX_BREAKS).map(|&index| &self.breaks[index]).collect();
         let questions: Vec<_> = chosen.iter().map(|placed| session.question(&all, &placed.mutant.edits)).collect();
         let mut replies = Vec::new();

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 
 use crate::change::place;
 use crate::edit::Edit;
-use crate::inquiry::{Answer, Inquiry};
+use crate::inquiry::{Answer, Inquiry, Visitor};
 use crate::judge::{Evidence, Step};
 use crate::lab::{Brief, Lab};
 use crate::memory::{self, Memory, id_of, id_of_bytes};
@@ -54,7 +54,7 @@ pub struct Session<'a> {
     deadline: Instant,
     pub memory: Option<Memory<'a>>,
     pub needs_baseline: bool,
-    on_baseline: Option<Box<dyn FnMut(&Path) + 'a>>,
+    on_baseline: Option<Visitor<'a>>,
     inquiry: Option<Inquiry<'a>>,
     batch: Option<(usize, usize)>,
     notes: Vec<String>,
@@ -117,8 +117,7 @@ impl<'a> Session<'a> {
         reads: impl Fn(usize, &Answer<T>) -> Option<BTreeSet<String>>,
         replies: &mut Vec<Reply<T>>,
     ) -> Result<()> {
-        let recall =
-            |it: &Question| self.memory.as_ref().ok_or("the cache is off")?.recall::<T>(&it.id, it.new_tests_count);
+        let recall = |it: &Question| self.memory.as_ref().ok_or(memory::OFF)?.recall::<T>(&it.id, it.new_tests_count);
         let mut open = Vec::new();
         *replies = questions
             .iter()

@@ -81,6 +81,14 @@ impl<'a> Survey<'a> {
             &settings.exclude,
             settings.mutate,
         );
+        let how = (
+            how,
+            &settings.coverage,
+            settings.min_coverage,
+            &settings.test_paths,
+            &settings.working_directory,
+            &settings.levels,
+        );
         Some(Shard { index: shard.index, count: shard.count, run: id_of(&(scope, files, how, &settings.test_command)) })
     }
 

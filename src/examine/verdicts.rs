@@ -9,7 +9,7 @@ use super::session::{Question, Reply, Session, Subjects};
 use crate::change::{Change, Plan};
 use crate::judge::{How, Ladder, Ruling, reconsidered};
 use crate::lab::TestId;
-use crate::memory::id_of;
+use crate::memory::{self, id_of};
 use crate::problem::Problem;
 use crate::report::{self, Coverage, Report, Side, Verdict};
 use crate::settings::Settings;
@@ -222,8 +222,11 @@ impl Docket {
             .flatten()
             .filter_map(|(_, why)| why.as_deref())
             .for_each(|why| *reasons.entry(why).or_default() += 1);
-        let is_first_run = reasons.values().sum::<usize>() == self.replies.len()
-            && reasons.keys().all(|why| why.starts_with("it is new") || why.starts_with("the cache is"));
+        let is_first_run = self
+            .replies
+            .iter()
+            .flatten()
+            .all(|(_, why)| why.as_ref().is_some_and(|why| [memory::NEW, memory::OFF].contains(&why.as_str())));
         let listed: Vec<_> = reasons.iter().take(4).map(|(why, count)| format!("{count} because {why}")).collect();
         (!listed.is_empty() && !is_first_run).then(|| format!("Judged afresh: {}.", listed.join("; ")))
     }

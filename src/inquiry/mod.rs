@@ -18,6 +18,8 @@ use crate::problem::Problem;
 use crate::progress::Progress;
 use crate::report::Stats;
 
+pub type Visitor<'a> = Box<dyn FnMut(&Path) + 'a>;
+
 pub struct Inquiry<'a> {
     pub evidence: Evidence,
     pub stats: Stats,
@@ -31,7 +33,7 @@ pub struct Inquiry<'a> {
     pools: Vec<Pool>,
     progress: &'a dyn Progress,
     /// Given the scratch tree as a green baseline left it.
-    on_baseline: Box<dyn FnMut(&Path) + 'a>,
+    on_baseline: Visitor<'a>,
 }
 
 /// An answer, and the outcomes that it rests on.
@@ -58,7 +60,7 @@ impl<'a> Inquiry<'a> {
         evidence: Evidence,
         jobs: usize,
         progress: &'a dyn Progress,
-        on_baseline: Box<dyn FnMut(&Path) + 'a>,
+        on_baseline: Visitor<'a>,
     ) -> Self {
         let deadline = lab.brief.deadline;
         Self {
@@ -184,10 +186,16 @@ impl<'a> Inquiry<'a> {
             members.dedup();
             self.pools.extend(pool::pack(members));
         }
+        // A likely run starts only on a worker that the baseline leaves idle, and then goes on while it is likely.
+        let is_early = self.needs_baseline && self.evidence.baseline().is_err();
         let pools: Vec<_> = self.pools.iter().map(pool::experiment).collect();
-        let shared = runs().filter(is_short).chain(&pools).chain(runs().filter(|it| !it.alone)).chain(likely());
+        let shared = runs()
+            .filter(is_short)
+            .chain(&pools)
+            .chain(runs().filter(|it| !it.alone))
+            .chain(likely().filter(|_| is_early));
         let wanted: Vec<_> = shared.chain(runs()).filter(|it| !self.evidence.outcomes.contains_key(it)).collect();
-        self.crew.call_off(|running| wanted.contains(&running));
+        self.crew.call_off(|running| wanted.contains(&running) || likely().any(|it| it == running));
         let jobs = if self.evidence.one_worker { 1 } else { self.jobs };
         for experiment in wanted {
             let busy = self.crew.running().count();

@@ -70,7 +70,10 @@ pub fn together<T>(steps: impl IntoIterator<Item = Step<T>>) -> Step<Vec<T>> {
 impl Evidence {
     pub fn of(&self, experiment: Experiment) -> Step<&Outcome> {
         let outcome = self.outcomes.get(&experiment).ok_or_else(|| vec![Need::Run(experiment)])?;
-        self.consulted.borrow_mut().push(Arc::clone(outcome));
+        let mut consulted = self.consulted.borrow_mut();
+        if !consulted.iter().any(|known| Arc::ptr_eq(known, outcome)) {
+            consulted.push(Arc::clone(outcome));
+        }
         Ok(outcome)
     }
 

@@ -44,6 +44,16 @@ enum Depth<'t> {
 impl Ladder<'_> {
     /// `remembered` is a test that was this change's witness in an earlier run.
     pub fn ruling(&self, remembered: Option<&TestId>) -> Step<Ruling> {
+        self.on_ever_more_tests(remembered).map_err(|mut needs| {
+            let is_confirming = needs
+                .iter()
+                .any(|need| matches!(need, Need::Run(it) if it.edits.is_empty() && !it.probes || it.attempt > 0));
+            needs.extend(self.likely_run().filter(|_| !is_confirming));
+            needs
+        })
+    }
+
+    fn on_ever_more_tests(&self, remembered: Option<&TestId>) -> Step<Ruling> {
         let evidence = self.evidence;
         let guarded_by = |tests: &[TestId]| match tests.is_empty() || evidence.exhaustive {
             true => Ok(None),
@@ -67,8 +77,7 @@ impl Ladder<'_> {
                 return Ok(ruling);
             }
         }
-        let baseline =
-            evidence.baseline().map_err(|needs| needs.into_iter().chain(self.likely_run()).collect::<Vec<_>>())?;
+        let baseline = evidence.baseline()?;
         let reaching = evidence.reaching(baseline, &self.change.sites);
         let is_shared = self.change.outlives || evidence.is_reached_outside_tests(baseline, &self.change.sites);
         // Where the suite must run anyway, most of it is not worth running twice.

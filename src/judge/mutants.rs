@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Step};
 use super::trial::{Among, Trial};
-use crate::lab::{Experiment, Selection, TestId};
+use crate::lab::{Experiment, Outcome, Selection, TestId};
 use crate::mutant::Placed;
 use crate::runner::Written;
 
@@ -61,15 +61,18 @@ impl Evidence {
         })
     }
 
-    /// The base's versions of the tests that the pull request changed, run on today's code: those that reach a mutant.
-    pub fn old_tests_of(&self, placed: &Placed, changed: &[Written]) -> Step<Vec<TestId>> {
-        let experiment = Experiment {
+    /// The base's versions of the tests that the pull request changed, run on today's code.
+    pub fn old_tests(&self, changed: &[Written]) -> Step<&Outcome> {
+        self.of(Experiment {
             tests: Selection::Written(changed.to_vec()),
             probes: true,
             old_tests: true,
             ..Experiment::default()
-        };
-        Ok(self.reaching(self.of(experiment)?, &placed.sites))
+        })
+    }
+
+    pub fn old_tests_of(&self, placed: &Placed, changed: &[Written]) -> Step<Vec<TestId>> {
+        Ok(self.reaching(self.old_tests(changed)?, &placed.sites))
     }
 
     pub fn guard(&self, placed: &Placed, changed: &[Written]) -> Step<Guard> {

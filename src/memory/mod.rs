@@ -18,6 +18,10 @@ pub use store::{id_of, id_of_bytes};
 use crate::runner::Project;
 use crate::settings::Settings;
 
+/// Reasons for a miss that say nothing of the project.
+pub const NEW: &str = "it is new, or its source file changed";
+pub const OFF: &str = "the cache is off";
+
 /// Branches and matrix jobs that share a cache each keep their own answer to a question.
 const MAX_VERSIONS: usize = 4;
 
@@ -75,7 +79,7 @@ impl<'a> Memory<'a> {
 
     /// Fails with a phrase that says why there is no answer to reuse.
     pub fn recall<T: DeserializeOwned>(&self, question: &str, new_tests_count: bool) -> Result<T, String> {
-        let mut why = "it is new, or its source file changed".to_owned();
+        let mut why = NEW.to_owned();
         let versions: Vec<Version> = self.store.get(question).unwrap_or_default();
         if !versions.is_empty() {
             why = "the settings, the dependencies or the toolchain changed".to_owned();

@@ -25,6 +25,8 @@ pub const RUNNERS: [&Runner; 4] = [&python::PYTHON, &javascript::JAVASCRIPT, &go
 
 pub type Environment = BTreeMap<OsString, OsString>;
 
+type Intercept = fn(&[OsString]) -> Option<u8>;
+
 pub struct Runner {
     /// As its faults name it.
     pub name: &'static str,
@@ -37,7 +39,7 @@ pub struct Runner {
     /// Edits that make a file report its probes, for a runner whose hook cannot add them itself.
     pub probe: Option<fn(&Bench, &Probes) -> Vec<Edit>>,
     /// For a runner whose hook is this binary, started under another name: does that job, and gives the exit code.
-    pub intercept: Option<fn(&[OsString]) -> Option<u8>>,
+    pub intercept: Option<Intercept>,
 }
 
 pub struct Probes<'a> {

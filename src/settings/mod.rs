@@ -33,7 +33,7 @@ pub struct Settings {
     #[arg(long, value_name = "GLOB")]
     pub junit: Vec<String>,
 
-    /// Coverage reports [default: those found in the usual places]
+    /// Coverage reports. GLOB::FROM=TO also maps a folder in them [default: those found in the usual places]
     #[arg(long, value_name = "GLOB")]
     pub coverage: Vec<String>,
     /// Fail when less than this percentage of the changed lines ran

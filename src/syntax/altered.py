@@ -71,7 +71,7 @@ def with_other_fields(value: Any, inner: Any) -> Any:
             return None
         for name in names:
             object.__setattr__(other, name, inner(getattr(value, name)))
-    except Exception:
+    except Exception:  # noqa: BLE001  An object may refuse to be copied in any way it likes.
         return None
     return other
 

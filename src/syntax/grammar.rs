@@ -10,6 +10,9 @@ pub type Kinds = &'static [&'static str];
 /// Fields, each with the kind of node that has it.
 pub type Fields = &'static [(&'static str, &'static str)];
 
+/// Text, each with the offset at which it goes.
+pub type Insertions = Vec<(usize, String)>;
+
 pub struct Grammar {
     pub extensions: &'static [&'static str],
     pub language: fn() -> tree_sitter::Language,
@@ -89,7 +92,7 @@ pub struct Grammar {
     /// How much a node asserts, if it is an assertion.
     pub assertion: fn(&Source, Node) -> Option<Strength>,
     /// Repairs what an edit left unused, where the compiler would refuse it.
-    pub mend: Option<fn(&Source) -> Vec<(usize, String)>>,
+    pub mend: Option<fn(&Source) -> Insertions>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -122,9 +122,8 @@ pub fn is_foreign_file(path: &str, text: &str) -> bool {
 }
 
 fn any(values: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {
-    values.into_iter().fold(Some(false), |so_far, value| {
-        if value == Some(true) || so_far == Some(true) { Some(true) } else { so_far.and(value) }
-    })
+    let values: Vec<_> = values.into_iter().collect();
+    if values.contains(&Some(true)) { Some(true) } else { values.iter().all(Option::is_some).then_some(false) }
 }
 
 fn all(values: impl IntoIterator<Item = Option<bool>>) -> Option<bool> {

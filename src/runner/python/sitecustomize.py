@@ -3,7 +3,7 @@
 import os
 import sys
 
-if sys.version_info >= (3, 7):
+if sys.version_info >= (3, 7):  # noqa: UP036  An older Python may be on the way to the tests.
     from importlib.machinery import PathFinder
 
     import wouldfail_hook
@@ -11,6 +11,5 @@ if sys.version_info >= (3, 7):
     others = [entry for entry in sys.path if os.path.abspath(entry) != wouldfail_hook.HOME]
     hidden = PathFinder.find_spec("sitecustomize", others)
     if hidden is not None and hidden.origin is not None:
-        with open(hidden.origin, "rb") as source:
-            exec(compile(source.read(), hidden.origin, "exec"), {"__name__": "sitecustomize", "__file__": hidden.origin})
+        wouldfail_hook.load("sitecustomize_of_the_system", hidden.origin)
     wouldfail_hook.install()

@@ -162,7 +162,7 @@ def patch_loading() -> None:
                 spec.submodule_search_locations = [in_scratch(folder) for folder in spec.submodule_search_locations]
         if name in after_import and type(spec.loader) is SourceFileLoader:
             run, then = spec.loader.exec_module, after_import[name]
-            spec.loader.exec_module = lambda module: (run(module), then(module))
+            vars(spec.loader)["exec_module"] = lambda module: (run(module), then(module))
         return spec
 
     def get_scratch_code(loader: Any, name: str) -> Any:
@@ -217,7 +217,7 @@ def describe(error: BaseException, trace: TracebackType | None = None) -> list[d
     context = error.__cause__ or error.__context__
     try:
         message = str(error)[:1500]
-    except Exception:
+    except Exception:  # noqa: BLE001  The project's own __str__ may be what is broken.
         message = ""
     types = [kind.__name__ for kind in type(error).__mro__[:-2]]
     return [{"runner": "python", "types": types, "message": message, "frames": frames[-40:], "context": type(context).__name__ if context else ""}]
@@ -270,13 +270,11 @@ def program_name() -> str:
     return os.path.basename(words[0]) if words else ""
 
 
-def load(name: str) -> Any:
-    """A sibling module, wherever sys.path has moved on to."""
-    module = type(sys)(name)
-    module.__file__ = os.path.join(HOME, name + ".py")
-    sys.modules[name] = module
-    loader = SourceFileLoader(name, module.__file__)
-    exec(loader.get_code(name) or "", module.__dict__)
+def load(name: str, path: str = "") -> Any:
+    """A module by its file, by default a sibling of this one, wherever sys.path has moved on to."""
+    module = sys.modules[name] = type(sys)(name)
+    module.__file__ = path or os.path.join(HOME, name + ".py")
+    SourceFileLoader(name, module.__file__).exec_module(module)
     return module
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 import os
 import sys
 from time import perf_counter
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator, TypeVar
 
 import wouldfail_hook as hook
 from wouldfail_hook import plan
+
+Hook = TypeVar("Hook")
 
 
 def attach(config_module: Any) -> None:
@@ -22,11 +24,11 @@ def attach(config_module: Any) -> None:
     config_module.PytestPluginManager.__init__ = create_with_recorder
 
 
-def marked(**options: bool) -> Any:
+def marked(**options: bool) -> Callable[[Hook], Hook]:
     """What pytest.hookimpl does. pytest is still being imported when this module loads."""
 
-    def mark(function: Any) -> Any:
-        function.pytest_impl = options
+    def mark(function: Hook) -> Hook:
+        function.__dict__["pytest_impl"] = options
         return function
 
     return mark

@@ -6,6 +6,7 @@ No module of the project is ever loaded in the parent: a library that imports on
 from __future__ import annotations
 
 import atexit
+import contextlib
 import gc
 import os
 import sys
@@ -57,10 +58,8 @@ def load_all(names: list[str]) -> None:
         warnings.simplefilter("ignore")
         for current in names:
             if current.split(".")[0] not in refused:
-                try:
+                with contextlib.suppress(Exception):
                     importlib.import_module(current)
-                except Exception:
-                    continue
     hook.before_import.remove(guard)
     rewriter: Any = sys.modules.get("_pytest.assertion.rewrite")
     if rewriter:
