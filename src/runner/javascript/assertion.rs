@@ -7,8 +7,14 @@ use crate::runner::{Bench, Fault, Frame};
 use crate::syntax::{Node, Source, ancestors, descendants, named_children, words};
 use crate::text::Text;
 
-const ASSERTION_TYPES: [&str; 5] =
-    ["AssertionError", "JestAssertionError", "AssertError", "ExpectationError", "ERR_ASSERTION"];
+const ASSERTION_TYPES: [&str; 6] = [
+    "AssertionError",
+    "JestAssertionError",
+    "AssertError",
+    "ExpectationError",
+    "ERR_ASSERTION",
+    "TestingLibraryElementError",
+];
 /// How the messages begin of matchers that throw a plain `Error`.
 const PLAIN_MATCHERS: [&str; 7] = [
     "expect(",
@@ -32,7 +38,7 @@ const RELAYS: [&str; 9] = [
     "not to throw",
 ];
 /// The engine's own errors, which no test was waiting for.
-const ENGINE_ERRORS: [&str; 11] = [
+const ENGINE_ERRORS: [&str; 12] = [
     " is not a function",
     " is not defined",
     " is not a constructor",
@@ -43,6 +49,7 @@ const ENGINE_ERRORS: [&str; 11] = [
     "Cannot convert undefined",
     "Cannot use 'in' operator",
     " before initialization",
+    "\" argument must be of type ",
     "Maximum call stack size",
 ];
 

@@ -56,12 +56,12 @@ function followChildren(onOtherProgram) {
    * @param {NodeJS.ProcessEnv} given
    * @param {unknown} cwd
    */
-  const environmentFor = ([file, flag, script], given, cwd) => {
+  const environmentFor = ([file, flag, ...rest], given, cwd) => {
     const isHooked = given.NODE_OPTIONS?.includes(PRELOAD) && given.WOULDFAIL_INSIDE === env.WOULDFAIL_INSIDE;
     if (isHooked && !plan.tracks_reads) return withHook(given);
     const where = /** @type {const} */ ([given.PATH ?? "", String(cwd || ".")]);
     const isScript = /^(ba|da|z)?sh$/.test(basename(file)) && flag === "-c";
-    const isOurs = isScript ? runsOnlyNode(script.replace(/^--$/, "<"), ...where) : isNode(file, ...where);
+    const isOurs = isScript ? runsOnlyNode(rest.find((it) => it !== "--") ?? "", ...where) : isNode(file, ...where);
     if (!isOurs) onOtherProgram(file);
     return isOurs || isHooked ? withHook(given) : given;
   };

@@ -44,14 +44,15 @@ function framesOf(stack) {
  * The outermost frame is the test's own file, with no line.
  * @param {any} error
  * @param {string} [path]
+ * @returns {object}
  */
 function describe(error, path) {
   const runner = "javascript";
   try {
-    const cause = [error.actual, error.matcherResult?.actual, error.cause].find(isError);
+    if (isError(error.cause) && error.message.startsWith("Property failed")) return describe(error.cause, path);
     const message = stripVTControlCharacters(String(error.message || error.stack || error)).slice(0, MAX_MESSAGE);
     const frames = [{ file: path ?? "" }, ...framesOf(stripVTControlCharacters(String(error.stack)))];
-    return { runner, types: typesOf(error), message: message + compared(error), frames, context: cause?.name ?? "" };
+    return { runner, types: typesOf(error), message: message + compared(error), frames };
   } catch {
     return { runner, message: "a value that is not an error was thrown" };
   }

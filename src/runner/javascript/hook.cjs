@@ -4,7 +4,7 @@
 const { AsyncResource } = require("node:async_hooks");
 const Module = require("node:module");
 const { isMainThread } = require("node:worker_threads");
-const { plan, isNested, program, wrap } = require("./plan.cjs");
+const { plan, isExperiment, isNested, program, wrap } = require("./plan.cjs");
 const { followChildren } = require("./children.cjs");
 const { exposeProbes } = require("./reach.cjs");
 const { followReads, noteProgram } = require("./reads.cjs");
@@ -32,10 +32,13 @@ function awaitRunners() {
       require("./node_test.cjs").notice(this);
     },
   });
+  // Not in a baseline, where cached code would blur the coverage.
+  if (isExperiment) /** @type {any} */ (Module).enableCompileCache?.();
   if (!isMainThread) return;
   require("./steps.cjs").easeStep();
   if (program.endsWith("/vitest/vitest.mjs")) require("./vitest.cjs").launch();
   if (process.env.NODE_TEST_CONTEXT) require("./node_test.cjs").hostFile();
+  else if (isExperiment && process.execArgv.includes("--test")) require("./node_test.cjs").skipFiles();
 }
 
 exposeProbes(globalThis);

@@ -47,7 +47,12 @@ function attach(Mocha) {
   });
   wrapOutermost(Mocha.prototype, "run", (run, args, mocha) => {
     begin(mocha);
-    return run(...args);
+    if (!isExperiment || mocha.isWorker || !program.includes("/mocha/")) return run(...args);
+    // A failed test may leave a server open, which would keep the process alive.
+    return run((/** @type {number} */ failures) => {
+      args[0]?.(failures);
+      process.exit();
+    });
   });
   wrapOutermost(Mocha.Runner.prototype, "run", (run, args, runner) => {
     follow(runner);
@@ -58,6 +63,8 @@ function attach(Mocha) {
 /** @param {any} runner */
 function follow(runner) {
   const name = namer();
+  // Otherwise mocha cuts frames and paths short.
+  runner.fullStackTrace = true;
   /** @type {Map<object, import("./selection.cjs").Named>} */
   const tests = new Map();
   /** It stays open until its `afterEach` hooks have run. @type {{ test: any, errors: unknown[] } | undefined} */

@@ -1,7 +1,9 @@
 // node:test, from inside the process that runs a test file. Its reporters hear of a test too late to time or stop it.
 "use strict";
 
-const { narrows, isExperiment, program, shouldStop, atExit, wrap } = require("./plan.cjs");
+const { ChildProcess } = require("node:child_process");
+const { resolve } = require("node:path");
+const { narrows, isExperiment, program, real, shouldStop, atExit, wrap } = require("./plan.cjs");
 const recorder = require("./recorder.cjs");
 const { namer, wantsFile, wantsSubtestOf } = require("./selection.cjs");
 
@@ -12,6 +14,17 @@ const tests = new Map();
 const failures = new Map();
 const isFileProcess = "NODE_TEST_CONTEXT" in process.env;
 let isAttached = false;
+
+/** The process of `node --test` itself: it need not start Node for a file that is not wanted. */
+function skipFiles() {
+  recorder.beginSession();
+  wrap(ChildProcess.prototype, "spawn", (spawn, [options]) => {
+    const isSkipped = (/** @type {string} */ word) => word.startsWith("-") || !wantsFile(real(resolve(word)));
+    const isForFile = options.envPairs.some((/** @type {string} */ pair) => pair.startsWith("NODE_TEST_CONTEXT="));
+    const skips = isForFile && (shouldStop() || options.args.slice(1).every(isSkipped));
+    return spawn(skips ? { ...options, file: "/bin/sh", args: ["sh", "-c", ":"] } : options);
+  });
+}
 
 /** A process that `node --test` started for one file. A file that defines no test is itself one. */
 function hostFile() {
@@ -97,4 +110,4 @@ function notice(made) {
   });
 }
 
-module.exports = { hostFile, notice };
+module.exports = { skipFiles, hostFile, notice };

@@ -13,10 +13,11 @@ const LOOKS = ["exists", "stat", "lstat", "access"];
 /** These take a whole folder or a pattern, and may do their work in native code. */
 const SWEEPS = ["cp", "glob"];
 /** They go through every file to find modules and tests, which the list of files already accounts for. */
-const FINDERS = /\/node_modules\/(jest-haste-map|test-exclude|mocha\/lib\/cli)\/|node:internal\/test_runner\/runner/;
-const TOOL_LISTINGS = /\/node_modules\/(typescript|@?npm(cli)?|pnpm)\//;
+const CRAWLER = "/node_modules/jest-haste-map/";
+const FINDERS = /\/node_modules\/(jest-haste-map|typescript|npm|pnpm|mocha\/lib\/cli\/lookup-files)\b|internal\/test_runner\/runner/;
 /** Native code that is handed text, or that only resolves names. */
 const PLAIN_ADDONS = /\/@(rollup|rolldown|swc|unrs|oxc-[a-z]+)\/|lightningcss|fsevents/;
+const NATIVE_READERS = /^node:(sqlite|wasi)$/;
 const isVitest = program.endsWith("/vitest/vitest.mjs");
 /** @type {Set<string | null>} */
 const seen = new Set();
@@ -37,15 +38,23 @@ function callers() {
   return [...files].filter((file) => !file.startsWith(__dirname));
 }
 
+/** The nearest of them that does more than pass the call on. */
+function caller() {
+  return callers().find((file) => file && !file.startsWith("node:") && !file.includes("/graceful-fs/")) ?? "";
+}
+
+/** @param {string} file */
+const isOwnCode = (file) => file.includes(plan.root) && !file.includes("/node_modules/");
+
 /**
  * Its path in the project, if it has one.
  * @param {unknown} target
  */
 function ownPath(target) {
-  if (typeof target !== "string" && !(target instanceof Object && ("href" in target || Buffer.isBuffer(target)))) return;
-  const file = absolute(String(target));
-  // A workspace package is reached through a link.
-  const path = relative(file.startsWith(plan.root) && !/\.(c|m)?js(on)?$/.test(file) ? real(file) : linked(file));
+  if (typeof target !== "string" && !Buffer.isBuffer(target) && !Object(target).href) return undefined;
+  const file = linked(absolute(String(target)));
+  const origin = plan.origins.find((it) => file.startsWith(`${it}/`));
+  const path = origin ? file.slice(origin.length + 1) : relative(file);
   return path.startsWith("/") || /(^|\/)(node_modules|\.git)(\/|$)/.test(path) ? undefined : path;
 }
 
@@ -53,7 +62,7 @@ function ownPath(target) {
 const packages = new Map();
 
 /**
- * The real path, looked up once for each installed package.
+ * The real path, since a workspace package is reached through a link. Each package is looked up once.
  * @param {string} file
  */
 function linked(file) {
@@ -67,7 +76,7 @@ function linked(file) {
 function noteRead(target) {
   if (plan.records && typeof target === "string" && target.includes("/node_modules/")) noteCopy(absolute(target));
   const path = ownPath(target);
-  if (path === undefined || seen.has(path) || callers().some((file) => FINDERS.test(file))) return;
+  if (path === undefined || seen.has(path) || caller().includes(CRAWLER)) return;
   report(path);
   const file = `${plan.root}/${path}`;
   if (plan.records) noteCopy(file);
@@ -84,9 +93,8 @@ function noteListing(target, options) {
   const path = ownPath(target);
   if (path === undefined || seen.has(`${path}/`)) return;
   const files = callers();
-  const isOwnCall = files.some((file) => file.includes(plan.root) && !file.includes("/node_modules/"));
-  const isFinder = isVitest || files.some((file) => FINDERS.test(file) || TOOL_LISTINGS.test(file));
-  if (isOwnCall || options?.recursive || !isFinder) report(`${path}/`);
+  const isFinder = isVitest || files.some((file) => FINDERS.test(file));
+  if (files.some(isOwnCode) || options?.recursive || !isFinder) report(`${path}/`);
 }
 
 /**
@@ -96,15 +104,14 @@ function noteListing(target, options) {
 function noteLook(target) {
   if (String(target).includes("/node_modules/")) return;
   const path = ownPath(target);
-  if (path === undefined || seen.has(path)) return;
-  const caller = callers().find((file) => file && !file.startsWith("node:")) ?? "";
-  if (caller.includes(plan.root) && !caller.includes("/node_modules/")) report(path);
+  if (path !== undefined && !seen.has(path) && isOwnCode(caller())) report(path);
 }
 
 /** @param {string} name A program that is not Node. */
 function noteProgram(name) {
-  const isHandedText = /\/bin\/esbuild$/.test(name) && (isVitest || /\btsx\b/.test([...process.execArgv, ...process.argv, process.env.NODE_OPTIONS].join()));
-  if (!isHandedText && !callers().some((file) => FINDERS.test(file))) report(null);
+  const isTsx = /\btsx\b/.test([...process.execArgv, program, process.env.NODE_OPTIONS].join());
+  const isHandedText = name.endsWith("/bin/esbuild") && (isVitest || isTsx);
+  if (!isHandedText && !caller().includes(CRAWLER)) report(null);
 }
 
 function followReads() {
@@ -140,6 +147,7 @@ function followReads() {
     }
   }
   watch(Module.prototype, "load", noteRead);
+  watch(Module.prototype, "require", (name) => NATIVE_READERS.test(name) && report(null));
   watch(process, "dlopen", (_, file) => PLAIN_ADDONS.test(file) || report(null));
   watch(process, "loadEnvFile", (file = ".env") => noteRead(file));
   if (process.execArgv.some((flag) => /^--(env-file|experimental-(sqlite|config-file|wasi))/.test(flag))) report(null);
@@ -148,7 +156,7 @@ function followReads() {
     resolve(/** @type {string} */ specifier, /** @type {unknown} */ context, /** @type {Function} */ next) {
       const resolved = next(specifier, context);
       if (resolved.url.startsWith("file:")) noteRead(resolved.url);
-      else if (/^node:(sqlite|wasi)$/.test(resolved.url)) report(null);
+      else if (NATIVE_READERS.test(resolved.url)) report(null);
       return resolved;
     },
   });

@@ -9,7 +9,6 @@ const { vouchForReads } = require("./reads.cjs");
 
 /** @typedef {import("./selection.cjs").Named} Named */
 
-const MAX_FAULTS = 5;
 const RECEIPT_MILLISECONDS = 3000;
 const { bigint: clock } = process.hrtime;
 const { env } = process;
@@ -64,7 +63,8 @@ function end(test, status, errors = []) {
   const { since = clock(), reach = [] } = running.get(test) ?? {};
   running.delete(test);
   const seconds = Number(clock() - since) / 1e9;
-  const faults = errors.slice(0, MAX_FAULTS).map((error) => describe(error, test.path));
+  // After a crash, a count of assertions or a mock that is verified fails as well, and says nothing.
+  const faults = errors.slice(0, 1).map((error) => describe(error, test.path));
   const receipt = plan.stops && faults.length ? join(plan.scratch, `seen-${process.pid}-${clock()}`) : undefined;
   emit("end", { id: test.id, status, seconds, faults, reach: [...reach], receipt });
   for (let waited = 0; receipt && waited < RECEIPT_MILLISECONDS && !fs.existsSync(receipt); waited++) {

@@ -2,7 +2,8 @@
 "use strict";
 
 const { ChildProcess } = require("node:child_process");
-const { plan, isExperiment, program, atExit, wrap } = require("./plan.cjs");
+const { join } = require("node:path");
+const { plan, isExperiment, fs, program, atExit, wrap } = require("./plan.cjs");
 
 const LINTERS = new Set(
   `eslint eslint_d prettier standard semistandard ts-standard xo jshint jslint tslint oxlint oxfmt @biomejs/biome dprint
@@ -12,6 +13,15 @@ const LINTERS = new Set(
 const TYPE_CHECKERS = new Set(["tsd", "dtslint", "tstyche", "flow-bin", "svelte-check", "check-dts", "type-coverage"]);
 const COMPILERS = new Set(["typescript", "vue-tsc", "@typescript/native-preview"]);
 const COVERAGE_TOOLS = new Set(["c8", "nyc"]);
+
+function emitsNothing() {
+  const words = process.argv.slice(2);
+  if (words.includes("--noEmit")) return words[words.indexOf("--noEmit") + 1] !== "false";
+  const named = words.find((_, index) => ["-p", "--project"].includes(words[index - 1])) ?? ".";
+  const config = named.endsWith(".json") ? named : join(named, "tsconfig.json");
+  const isPlain = words.length === (named === "." ? 0 : 2) && fs.existsSync(config);
+  return isPlain && /^[^/\n]*"noEmit"\s*:\s*true/m.test(fs.readFileSync(config, "utf8"));
+}
 
 /** Type errors do not stop the build, since the tests can still run what it emits. Syntax errors do. */
 function forgiveTypeErrors() {
@@ -38,7 +48,7 @@ function skipCoverage() {
 
 function easeStep() {
   const [, name = ""] = /.*\/node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(program) ?? [];
-  const onlyChecksTypes = TYPE_CHECKERS.has(name) || (COMPILERS.has(name) && process.argv.includes("--noEmit"));
+  const onlyChecksTypes = TYPE_CHECKERS.has(name) || (COMPILERS.has(name) && emitsNothing());
   if (LINTERS.has(name) ? isExperiment || plan.probes : onlyChecksTypes && isExperiment) process.exit(0);
   if (plan.edited) process.env.TS_NODE_LOG_ERROR = "true";
   if (plan.edited && COMPILERS.has(name)) forgiveTypeErrors();

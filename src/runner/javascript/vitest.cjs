@@ -13,7 +13,7 @@ const { namer, wantsFile } = require("./selection.cjs");
 function launch() {
   const given = process.argv.splice(2);
   if (["bench", "list", "init"].includes(given[0])) return void process.argv.push(...given);
-  const kept = given.slice(0, given.includes("--") ? given.indexOf("--") : undefined);
+  const kept = given.splice(0, given.includes("--") ? given.indexOf("--") : given.length);
   const has = (/** @type {RegExp} */ flag) => kept.some((word) => flag.test(word));
   process.argv.push(
     ...kept.filter((word) => !(isExperiment && /^--coverage(\.enabled)?(=|$)/.test(word))),
@@ -21,6 +21,7 @@ function launch() {
     ...(has(/^(--)?run$/) ? [] : ["--run"]),
     ...(isExperiment ? ["--coverage.enabled=false"] : []),
     `--reporter=${join(__dirname, "vitest_reporter.mjs")}`,
+    ...given,
   );
   recorder.beginSession();
 }
