@@ -11,7 +11,7 @@ use super::{Change, Plan, Tie, line_beside, place, shown};
 use crate::edit::{self, Edit};
 use crate::mutant::{Head, Mutant, Mutator};
 use crate::report::Side;
-use crate::syntax::{Kind, Role, Site, Statement, words};
+use crate::syntax::{Kind, Role, Site, Statement, Token, words};
 
 const MEMORY_SIGNS: [&str; 7] = ["cache", "memo", "lazy", "singleton", "registry", "oncelock", "once_cell"];
 
@@ -160,6 +160,7 @@ fn whole_change(piece: &Piece, undo: Vec<Edit>, results: &Results) -> Change {
         result_breaks: function.map(|function| results.of(scope, function)).unwrap_or_default(),
         sites: sites(piece),
         arm: arm.and_then(|statement| site(scope, statement).pop()),
+        runs_on_load: scope.function.is_none(),
         outlives: scope.function.is_none() && piece.signature_of.is_none() || is_memoised(scope),
         declares: is_import_or_signature.then(|| "the code that uses it cannot run without it".to_owned()),
         version_guarded: is_version_guarded(scope, &piece.new.heads),
@@ -176,14 +177,19 @@ fn of_part<'a>(pieces: &[Piece], piece: &Piece<'a>, part: &Part<'a>, results: &R
     let last = part.heads[part.heads.len() - 1];
     let on_load = last.function.is_none() && last.statement.kind != Kind::Function;
     let bound = names_in(scope.source, part.actions().flat_map(|head| &head.clause.tokens), &[Role::Binding]);
+    let mentions = |tokens: &mut dyn Iterator<Item = &Token>, name: &str| {
+        tokens.filter(|it| text.get(it.span.clone()) == name).count()
+    };
     let is_used = |name: &String| {
-        let outside = |other: &Piece| {
-            other.new.tokens().any(|it| {
-                !(std::ptr::eq(other, piece) && lines.contains(&text.line_at(it.span.start)))
-                    && other.new.scope.source.text.get(it.span.clone()) == *name
+        let own = mentions(&mut part.heads.iter().flat_map(|head| &head.clause.tokens), name);
+        let elsewhere = || {
+            pieces.iter().any(|other| {
+                !std::ptr::eq(other, piece)
+                    && other.new.scope.source.mentions(name)
+                    && other.new.all_names().contains(name)
             })
         };
-        name.starts_with("__") || pieces.iter().any(outside)
+        name.starts_with("__") || mentions(&mut piece.new.tokens(), name) > own || on_load && elsewhere()
     };
     let is_abstract = part.branch().is_none()
         && part.actions().all(|head| text.get(head.clause.head.clone()).starts_with("raise NotImplementedError"));
@@ -214,6 +220,7 @@ fn of_part<'a>(pieces: &[Piece], piece: &Piece<'a>, part: &Part<'a>, results: &R
         plan,
         breaks,
         sites: starts.take(1).flat_map(|statement| site(scope, statement)).collect(),
+        runs_on_load: on_load,
         outlives: on_load || is_memoised(scope) || functions.iter().any(|function| memoises(scope, function)),
         declares: (only_declares(piece, part) && bound.iter().any(is_used))
             .then(|| "the code after it uses it".to_owned()),

@@ -55,6 +55,8 @@ pub struct Change {
     pub sites: Vec<Site>,
     /// The start of the branch that the change adds, if it adds one.
     pub arm: Option<Site>,
+    /// It lies outside any function.
+    pub runs_on_load: bool,
     /// Its result can outlive one test: it runs on load, or is memoised.
     pub outlives: bool,
     /// Set for an import, declaration or signature: what to say when it turns out to be needed.
@@ -108,7 +110,7 @@ pub fn find(files: &[&FileDiff], mentions: Mentions) -> Vec<Change> {
     for &file in files {
         match parse(file) {
             Some(sources) => parsed.push((file, sources)),
-            None => plain.extend(plain::changes(file)),
+            None => plain.extend(plain::changes(file, mentions)),
         }
     }
     let outlined: Vec<_> = parsed

@@ -1,13 +1,20 @@
 //! Changes for a file with no usable grammar: plain hunks.
 
-use super::{Change, Plan, line_beside, place, shown};
+use super::{Change, Mentions, Plan, line_beside, place, shown, unused};
 use crate::edit::Edit;
 use crate::repo::FileDiff;
 use crate::report::Side;
 use crate::syntax::{self, Inert};
 use crate::text::{Hunk, Text};
 
-pub fn changes(file: &FileDiff) -> Vec<Change> {
+pub fn changes(file: &FileDiff, mentions: Mentions) -> Vec<Change> {
+    if unused::is_unnamed_and_gone(file, mentions) {
+        return file
+            .hunks
+            .iter()
+            .map(|hunk| Change { plan: Plan::Exempt(unused::GONE.to_owned()), ..of_hunk(file, hunk) })
+            .collect();
+    }
     let is_foreign = syntax::is_foreign_file(&file.path, &file.new.all());
     let change = |hunk: &Hunk| {
         let inert = if is_foreign { Some(Inert::Platform) } else { inert(file, hunk) };

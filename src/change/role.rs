@@ -23,10 +23,7 @@ const TEST_FOLDERS: &str = "tests test __tests__ __mocks__ __snapshots__ __fixtu
 const VENDOR_FOLDERS: &str = "vendor _vendor vendored third_party third-party node_modules site-packages .venv";
 /// These count only at the top of a package: deeper down, they are as likely to be parts of the product.
 const TOP_FOLDERS: [(&str, FileRole); 4] = [
-    (
-        "spec specs testing e2e cypress fixtures unittests testsuite integration_tests typing_tests test-d fuzz",
-        FileRole::Test,
-    ),
+    ("spec specs testing e2e cypress fixtures unittests testsuite tests test-d fuzz", FileRole::Test),
     ("docs doc website", FileRole::LeftOut("docs and data")),
     (
         "examples example _examples samples demo benchmarks benchmark benches bench",
@@ -100,14 +97,16 @@ impl Roles {
         let in_main = path.contains("src/main/");
         let mut above = 0;
         for folder in folders.split('/').filter(|folder| !folder.is_empty()) {
+            let last_word = folder.rsplit(['-', '_']).next().filter(|word| word.ends_with('s')).unwrap_or(folder);
             if listed(VENDOR_FOLDERS, folder) {
                 return FileRole::LeftOut("vendored");
             } else if !in_main && (listed(TEST_FOLDERS, folder) || folder.ends_with(".Tests") || folder == "Tests") {
                 return FileRole::Test;
             } else if folder.starts_with('.') {
                 return FileRole::LeftOut("tool configuration");
-            } else if let Some((_, role)) =
-                TOP_FOLDERS.iter().find(|(list, _)| listed(list, folder) && is_package_top(&path[..above]))
+            } else if let Some((_, role)) = TOP_FOLDERS
+                .iter()
+                .find(|(list, _)| (listed(list, folder) || listed(list, last_word)) && is_package_top(&path[..above]))
             {
                 return if is_test_name(name) && *role != FileRole::LeftOut("generated") {
                     FileRole::Test

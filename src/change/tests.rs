@@ -54,7 +54,7 @@ white_space_in_a_string_is_code: "2 undo" r#"
 +  a
  """"#
 
-a_cast_and_a_type_checking_block_are_types: "1 exempt (types that are), 3 exempt (types that are), 6 exempt (types that are)" "
+a_cast_and_a_type_checking_block_are_types: "1 exempt (an import that), 3 exempt (types that are), 6 exempt (types that are)" "
 +from typing import TYPE_CHECKING, cast
  import os
 +if TYPE_CHECKING:
@@ -77,6 +77,14 @@ a_log_call_with_a_side_effect_is_code: "2 undo, 3 exempt (a log call)" "
 +    log.info('%s', q.pop())
 +    log.info('%s', len(q))
      return q"
+
+what_only_feeds_a_log_call_is_exempt: "1 exempt (an import that), 2 exempt (a log call), 4 exempt (a log call), 6 exempt (a log call)" "
++import logging
++log = logging.getLogger(__name__)
+ def f(q):
++    size = len(q)
+     q.sort()
++    log.info('%s', size)"
 
 a_name_that_only_sounds_like_a_logger_is_code: "2 undo" "
  def f(q):

@@ -3,10 +3,54 @@
 use super::Mentions;
 use super::names::{Inventories, Traffic, import_changes, short_name};
 use super::piece::Piece;
-use crate::syntax::{Import, Inert, Kind, Source, descendants, words};
+use crate::repo::FileDiff;
+use crate::syntax::{Import, Inert, Kind, Source, descendants, only_looks, words};
+use crate::text::Span;
+
+pub const GONE: &str = "a deleted file that nothing names";
+
+/// Where a folder is the unit, as in Go, a file's name means nothing, and so each definition is looked up.
+pub fn is_unnamed_and_gone(file: &FileDiff, mentions: Mentions) -> bool {
+    let name = file.path.trim_end_matches("/__init__.py").rsplit('/').next().unwrap_or_default();
+    let stem: Vec<_> = words(name.split('.').next().unwrap_or(name)).collect();
+    file.deleted && !file.path.ends_with(".go") && !mentions(&file.path, &stem)
+}
+
+/// A new local that is worked out with no side effect, and that only exempt statements mention.
+fn only_feeds_logs(piece: &Piece, traffic: &Traffic) -> bool {
+    let Some((added, function)) = piece.new.only_statement().zip(piece.new.scope.inner_function()) else {
+        return false;
+    };
+    let Some((_, value)) = added.source.grammar.assignment_in(added.node) else { return false };
+    let is_log_only = |name: &String| {
+        let in_code = function.tokens().iter().filter(|it| added.source.text.get(it.span.clone()) == *name).count();
+        let is_log = |(span, why): &&(Span, Inert)| *why == Inert::Logging && function.span.contains(&span.start);
+        in_code == 1
+            && piece
+                .new
+                .scope
+                .file
+                .new
+                .inert
+                .iter()
+                .filter(is_log)
+                .any(|(span, _)| words(&added.source.text.get(span.clone())).any(|it| it == name))
+    };
+    let is_new = piece.old.is_absent() && traffic.only_declares && !traffic.locals.is_empty();
+    is_new
+        && traffic.locals.iter().all(is_log_only)
+        && only_looks(added.source, value.parent().unwrap_or(value), &|_| true)
+}
 
 /// Why the piece is exempt, if it is.
 pub fn reason(piece: &Piece, traffic: &Traffic, inventories: Inventories, mentions: Mentions) -> Option<&'static str> {
+    let file = piece.new.scope.file;
+    if !file.old.body.live().any(|it| it.is_registered()) && is_unnamed_and_gone(file.diff, mentions) {
+        return Some(GONE);
+    }
+    if only_feeds_logs(piece, traffic) {
+        return Some(Inert::Logging.reason());
+    }
     if piece.is_imports() {
         return of_imports(piece, inventories);
     }
@@ -45,7 +89,7 @@ fn of_imports(piece: &Piece, (was, is): Inventories) -> Option<&'static str> {
         () if arrived.is_empty() && left.is_empty() => Some("imports reordered"),
         () if !left.iter().all(is_unused) => None,
         () if arrived.is_empty() => Some("an import that nothing names"),
-        () => arrived.iter().all(is_for_types).then(|| Inert::Types.reason()),
+        () => arrived.iter().all(is_for_types).then_some("an import that only types or log calls use"),
     }
 }
 

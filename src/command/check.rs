@@ -176,6 +176,11 @@ impl Check<'_> {
         if session.needs_baseline {
             self.gauge.require_baseline(session).inspect_err(|_| work.docket.withdraw())?;
         }
+        if session.lacks_baseline() {
+            work.docket.withdraw();
+            report.notes.push("The budget ran out before the suite had finished once.".to_owned());
+            return Ok(());
+        }
         if let Some(guards) = &mut work.guards {
             guards.judge(session, self.repo, &self.waivers, &self.tests, report)?;
         }

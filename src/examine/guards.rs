@@ -38,14 +38,21 @@ impl LostGuards {
         tests: &[TestFile],
         subjects: &mut Subjects,
     ) -> Option<Self> {
-        let changed: Vec<_> = tests.iter().filter_map(|file| file.changed(tests)).collect();
-        let old_files: Vec<_> =
-            tests.iter().filter(|file| changed.iter().any(|it| it.path == file.diff.path)).collect();
-        let texts: Vec<_> = old_files.iter().map(|file| file.diff.old.all()).collect();
+        let mut changed: Vec<_> = tests.iter().filter_map(|file| file.changed(tests)).collect();
+        let mut texts: Vec<_> = tests
+            .iter()
+            .filter(|file| changed.iter().any(|it| it.path == file.diff.path))
+            .map(|file| file.diff.old.all())
+            .collect();
+        for (path, text) in users_of_cut_helpers(project, tests) {
+            changed.retain(|it| it.path != path);
+            changed.push(Written { path, names: Vec::new() });
+            texts.push(text.into());
+        }
         let named: BTreeSet<_> = texts.iter().flat_map(|text| words(text)).collect();
         let family = |path: &str| syntax::grammar_for(path).map(|grammar| grammar.crash_statement);
         let is_candidate = |path: &&String| {
-            old_files.iter().any(|it| family(&it.diff.path) == family(path))
+            changed.iter().any(|it| family(&it.path) == family(path))
                 && project.roles.of_path(path) == FileRole::Production
         };
         let mut paths: Vec<_> = project.files.iter().filter(is_candidate).collect();
@@ -181,8 +188,26 @@ impl LostGuards {
     }
 }
 
+/// The test files that name a helper which lost some of its text, with their contents.
+fn users_of_cut_helpers(project: &Project, tests: &[TestFile]) -> Vec<(String, String)> {
+    let names: BTreeSet<_> =
+        tests.iter().filter(|file| file.is_cut_helper()).flat_map(TestFile::edited_functions).collect();
+    let is_new = |path: &String| {
+        tests.iter().any(|file| file.diff.path == *path && (file.diff.old_path.is_none() || file.is_cut_helper()))
+    };
+    let paths = project.files.iter().filter(|path| {
+        !names.is_empty()
+            && syntax::grammar_for(path).is_some()
+            && project.roles.of_path(path) == FileRole::Test
+            && !is_new(path)
+    });
+    let texts =
+        paths.filter_map(|path| Some((path.clone(), std::fs::read_to_string(project.checkout.join(path)).ok()?)));
+    texts.filter(|(_, text)| words(text).any(|word| names.contains(word))).collect()
+}
+
 fn is_among(test: &str, written: &Written) -> bool {
-    written.names.iter().any(|name| names_test(test, name))
+    written.names.is_empty() || written.names.iter().any(|name| names_test(test, name))
 }
 
 fn names_test(id: &str, name: &str) -> bool {

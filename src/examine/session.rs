@@ -159,6 +159,11 @@ impl<'a> Session<'a> {
         Ok(replies.pop().flatten().map(|(value, _)| value))
     }
 
+    /// Whether the budget ran out before a baseline that was needed had finished.
+    pub fn lacks_baseline(&self) -> bool {
+        self.inquiry.as_ref().is_some_and(|inquiry| inquiry.needs_baseline && inquiry.evidence.baseline().is_err())
+    }
+
     /// For work that is asked in batches: how much came before the next one, and how much there is in all.
     pub fn count_from(&mut self, done: usize, total: usize) {
         self.batch = Some((done, total));

@@ -98,7 +98,7 @@ impl<'a> Survey<'a> {
                 .paths()
                 .unwrap_or_default()
                 .into_iter()
-                .filter(|path| syntax::line_comment(path).is_some() || path.ends_with(".toml"));
+                .filter(|path| syntax::line_comment(path).is_some() || crate::memory::is_configuration(path));
             paths.filter_map(|path| Some((std::fs::read_to_string(self.repo.root.join(&path)).ok()?, path))).collect()
         };
         change::find(files, &|own, names| {

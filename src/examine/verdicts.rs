@@ -23,6 +23,8 @@ pub struct Docket {
     listed: Vec<usize>,
     /// Those of them that get experiments.
     tried: Vec<usize>,
+    /// The position of each in `tried`, and so in `replies`.
+    turns: BTreeMap<usize, usize>,
     replies: Vec<Reply<Ruling>>,
 }
 
@@ -58,8 +60,9 @@ impl Docket {
         let mut tried: Vec<_> = listed.iter().copied().filter(|&index| changes[index].plan.needs_tests()).collect();
         tried.truncate(settings.max_changes.unwrap_or(usize::MAX));
         if let Some(shard) = settings.shard {
-            // Whether a part of new code is needed can depend on the others, so new code stays together.
-            let group = |index: usize| if changes[index].plan == Plan::Break { usize::MAX } else { index };
+            // Whether a part of new code is needed can depend on the others, so a file's new code stays together.
+            let group =
+                |index: usize| (&changes[index].place.path, Some(index).filter(|_| changes[index].plan != Plan::Break));
             let mut groups: Vec<_> = tried.iter().map(|&index| group(index)).collect();
             groups.sort_unstable();
             groups.dedup();
@@ -67,7 +70,14 @@ impl Docket {
             listed.retain(is_ours);
             tried.retain(is_ours);
         }
-        Ok(Self { changes, commits: Vec::new(), listed, tried, replies: Vec::new() })
+        Ok(Self {
+            changes,
+            commits: Vec::new(),
+            turns: tried.iter().copied().zip(0..).collect(),
+            listed,
+            tried,
+            replies: Vec::new(),
+        })
     }
 
     pub fn needs_tests(&self) -> bool {
@@ -95,7 +105,7 @@ impl Docket {
             &mut self.replies,
         );
 
-        if result.is_err() {
+        if result.is_err() || session.lacks_baseline() {
             self.withdraw();
         }
         let (changes, tried) = (&self.changes, &self.tried);
@@ -155,7 +165,7 @@ impl Docket {
     }
 
     fn reply(&self, index: usize) -> Option<&(Ruling, Option<String>)> {
-        self.replies.get(self.tried.iter().position(|it| *it == index)?)?.as_ref()
+        self.replies.get(*self.turns.get(&index)?)?.as_ref()
     }
 
     pub fn verdict(&self, index: usize) -> Verdict {
@@ -192,7 +202,7 @@ impl Docket {
                     (None, None, None)
                 }
                 (_, None) => {
-                    unchecked.extend(is_complete.then_some((change, self.tried.contains(&index))));
+                    unchecked.extend(is_complete.then_some((change, self.turns.contains_key(&index))));
                     (None, None, None)
                 }
             };

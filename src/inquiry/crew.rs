@@ -89,6 +89,7 @@ impl Crew {
 
     /// Waits for any run to end.
     pub fn next_finished(&mut self) -> Result<Finished> {
+        anyhow::ensure!(self.running().next().is_some(), "the judge is waiting for a run that nobody started");
         let (index, reply) = self.replies.1.recv()?;
         let job = self.hands[index].job.take().context("a worker answered with no job")?;
         let (outcome, root) = reply?;

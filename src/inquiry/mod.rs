@@ -133,16 +133,14 @@ impl<'a> Inquiry<'a> {
                 .into());
             }
             if Instant::now() > self.deadline {
-                let cause = "The budget ran out before the suite had finished once.";
-                return if for_baseline.is_empty() {
-                    Ok(())
-                } else {
-                    Err(Problem::new(cause, "Raise --budget.").into())
-                };
+                return Ok(());
             }
+            let decided = self.evidence.pooled.len();
             self.dispatch(&needs)?;
-            let finished = self.crew.next_finished()?;
-            self.record(finished);
+            if self.evidence.pooled.len() == decided {
+                let finished = self.crew.next_finished()?;
+                self.record(finished);
+            }
         }
     }
 
@@ -185,6 +183,7 @@ impl<'a> Inquiry<'a> {
             members.sort();
             members.dedup();
             self.pools.extend(pool::pack(members));
+            self.resolve_pools();
         }
         // A likely run starts only on a worker that the baseline leaves idle, and then goes on while it is likely.
         let is_early = self.needs_baseline && self.evidence.baseline().is_err();

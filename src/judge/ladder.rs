@@ -103,13 +103,7 @@ impl Ladder<'_> {
                 () if reaching.is_empty() && evidence.is_reached_outside_tests(baseline, &self.change.sites) => {
                     Ran::OnLoad
                 }
-                () if reaching.is_empty()
-                    && self.change.outlives
-                    && baseline.loaded.contains_key(&self.change.place.path)
-                    && self.change.definition.is_none() =>
-                {
-                    Ran::Unknown
-                }
+                () if reaching.is_empty() && self.change.runs_on_load => Ran::Unknown,
                 () if reaching.is_empty() => Ran::Never,
                 () if !arm_ran => Ran::NotTheBranch,
                 () => Ran::InTests,

@@ -81,7 +81,8 @@ impl Evidence {
             let (ran, never_ran): (Vec<_>, Vec<_>) =
                 missing.into_iter().partition(|test| outcome.failures.iter().any(|it| it.test == *test));
             let is_cut_short = !matches!(outcome.ending, Ending::Exited(_)) || outcome.sessions.0 != outcome.sessions.1;
-            failed.hung |= matches!(outcome.ending, Ending::TimedOut | Ending::OutOfMemory);
+            failed.hung |= matches!(outcome.ending, Ending::TimedOut | Ending::OutOfMemory)
+                || outcome.failures.first().is_some_and(|it| it.kind == FailureKind::Hang);
             failed.unbuilt |= outcome.executed == 0 && outcome.failures.is_empty() && !failed.hung && resumes == 0;
             failed.unstarted |= outcome.sessions.0 == 0 && !failed.hung;
             failed

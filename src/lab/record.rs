@@ -125,7 +125,11 @@ impl<'a> Recording<'a> {
                     self.stopped_at = Some(Instant::now());
                 }
                 let message = if self.outcome.failures.len() < MAX_MESSAGES { summary(faults) } else { String::new() };
-                let kind = if asserts { FailureKind::Assertion } else { FailureKind::Crash };
+                let kind = match () {
+                    () if asserts => FailureKind::Assertion,
+                    () if faults.iter().any(Fault::is_timeout) => FailureKind::Hang,
+                    () => FailureKind::Crash,
+                };
                 self.outcome.failures.push(Failure { test, kind, message });
             }
         }

@@ -8,7 +8,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-pub use checklist::checklist;
+pub use checklist::{checklist, is_configuration};
 use reading::{Present, Reading, Renames};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -93,6 +93,12 @@ impl Fault {
         self.types.iter().any(|it| it == kind)
     }
 
+    /// Whether the runner itself gave up waiting for the test.
+    pub fn is_timeout(&self) -> bool {
+        let signs = ["Timeout >", "from pytest-timeout", "Exceeded timeout of", "est timed out", "ms exceeded"];
+        signs.iter().any(|sign| self.message.contains(sign))
+    }
+
     pub fn summary(&self) -> String {
         self.types.first().map_or(self.message.clone(), |kind| format!("{kind}: {}", self.message))
     }

@@ -79,6 +79,28 @@ impl<'a> TestFile<'a> {
         (!cases.is_empty()).then(|| selection(&self.diff.path, &cases))
     }
 
+    /// Whether it holds only helpers or fixtures, and lost some of their text.
+    pub fn is_cut_helper(&self) -> bool {
+        self.old.cases.is_empty()
+            && !self.is_inline
+            && !self.diff.deleted
+            && !is_subsequence(&self.old.rest, &self.new.rest)
+    }
+
+    /// The base's functions and constants that a hunk took lines from.
+    pub fn edited_functions(&self) -> Vec<String> {
+        let Some(source) = Source::parse(&self.diff.path, self.diff.old.clone()) else { return Vec::new() };
+        let is_edited = |span: &Span| {
+            self.diff.hunks.iter().any(|hunk| hunk.old.clone().any(|line| source.text.lines_of(span).contains(&line)))
+        };
+        Outline::of(&source)
+            .body
+            .live()
+            .filter(|it| is_edited(&it.span))
+            .filter_map(|it| Some(crate::syntax::words(it.name.as_ref()?).next_back()?.to_owned()))
+            .collect()
+    }
+
     /// Turns the file's tests back into the base's.
     pub fn undo(&self) -> Vec<Edit> {
         let (path, old, new) = (&self.diff.path, self.diff.old.bytes(), self.diff.new.bytes());

@@ -6,9 +6,17 @@ const LEVELS: &str = "debug info warn warning error exception critical trace log
     debugf infof warnf warningf errorf tracef debugcontext infocontext";
 /// Calls that are taken to only read their operands.
 const READERS: &str = "len str repr type int float round id format join isinstance sprintf sprint string tostring \
-    stringify to_string display isenabledfor isdebugenabled system platform startswith lower size length error cfg";
+    stringify to_string display isenabledfor isdebugenabled system platform startswith lower size length error cfg time now since perf_counter monotonic elapsed";
 
+/// Also the statement that gets a module its logger.
 pub fn is_log_call(source: &Source, node: Node) -> bool {
+    if let Some((target, value)) = source.grammar.assignment_in(node) {
+        let gets_logger = source.grammar.calls.contains(&value.kind())
+            && source.callee(value).to_lowercase().replace('_', "").ends_with("getlogger");
+        return gets_logger
+            && source.of(target).to_lowercase().contains("log")
+            && source.function_around(node).is_none();
+    }
     if !source.grammar.calls.contains(&node.kind()) {
         return false;
     }

@@ -70,6 +70,17 @@ const TYPE_FORMS: &str = "Union Optional Callable Literal Dict List Tuple Set Ty
 fn inert(source: &Source, node: Node) -> Option<Inert> {
     match node.kind() {
         "pass_statement" => Some(Inert::Layout),
+        "return_statement" if matches!(&*source.of(node), "return" | "return None") => {
+            let body = node.parent()?;
+            let is_last = named_children(body).last() == Some(&node) && body.parent()?.kind() == "function_definition";
+            // Beside other returns, it is a branch with a result of its own.
+            let is_alone = || {
+                super::descendants(body)
+                    .filter(|it| it.kind() == "return_statement")
+                    .all(|it| it == node || it.named_child_count() == 0)
+            };
+            (is_last && is_alone()).then_some(Inert::Layout)
+        }
         "type_alias_statement" => Some(Inert::Types),
         "type_parameter" => node.parent()?.kind().ends_with("_definition").then_some(Inert::Types),
         "type" => annotation_is_erased(source, node).then_some(Inert::Types),
@@ -312,7 +323,14 @@ fn test(source: &Source, node: Node) -> Option<TestHead> {
     let marker = decorators
         .iter()
         .find(|it| matches!(it.as_str(), "skip" | "skipif" | "skipIf" | "skipUnless" | "xfail" | "expectedFailure"));
-    let marker = marker.cloned().or(skips_itself.then(|| "skip".to_owned()));
+    let skips_all = |it: &Node| {
+        ["pytestmark", "pytest.skip("].iter().any(|start| source.of(*it).starts_with(start))
+            && source.of(*it).contains("skip")
+    };
+    let has_module_mark = (source.mentions("pytestmark") || source.mentions("allow_module_level"))
+        && named_children(source.root()).iter().any(skips_all);
+    let marker =
+        marker.cloned().or(has_module_mark.then(|| "skipif".to_owned())).or(skips_itself.then(|| "skip".to_owned()));
     (is_group || name.starts_with("test") && !decorators.iter().any(|it| it == "fixture")).then_some(TestHead {
         name,
         is_group,

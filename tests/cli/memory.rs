@@ -155,3 +155,24 @@ fn weakened_tests_are_seen_with_no_test_command() {
         ["test-disabled", "test-removed", "assertion-weakened", "test-without-assertion"]
     );
 }
+
+#[test]
+fn a_helper_that_stops_asserting_loses_its_users_guards() {
+    let project = Project::new(
+        "\
+@ m.py
+ def double(n):
+     return n * 2
+@ tests/helpers.py
+ def same(got, want):
+-    assert got == want
++    assert got
+@ tests/test_m.py
+ from helpers import same
+ from m import double
+ def test_double():
+     same(double(4), 8)
+",
+    );
+    assert_eq!(project.check(PYTEST).exits(1).says("test_double").rules(), ["guard-lost"]);
+}

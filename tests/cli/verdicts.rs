@@ -186,7 +186,7 @@ fn what_a_bound_leaves_out_blocks() {
     assert_eq!(project.check(&format!("{PYTEST} --only shop.py:2")).exits(0).verdict_at("shop.py", 7), "none");
     project.check(&format!("{PYTEST} --only shop.py:5")).exits(2).says("No change is at");
     assert_eq!(project.check(&format!("{PYTEST} --unit file")).exits(0).verdict_at("shop.py", 7), "guarded");
-    project.check("--test-command 'sleep 60; pytest' --budget 1s").exits(2).says("--budget");
+    project.check("--test-command 'sleep 60; pytest' --budget 1s").exits(1).says("--budget");
 }
 
 #[test]
