@@ -166,9 +166,9 @@ impl Project {
     pub fn assert_verdicts(&self, arguments: &str) -> Run {
         let run = self.check(arguments);
         assert!(!self.expected.is_empty(), "the project has no marks");
-        for (path, line, verdict) in &self.expected {
-            assert_eq!(&run.verdict_at(path, *line), verdict, "at {path}:{line}\n{}", run.output);
-        }
+        let found = self.expected.iter().map(|(path, line, wanted)| (path, line, wanted, run.verdict_at(path, *line)));
+        let wrong: Vec<_> = found.filter(|(.., wanted, got)| *wanted != got).collect();
+        assert!(wrong.is_empty(), "path, line, wanted, got: {wrong:?}\n{}", run.output);
         run
     }
 }
