@@ -83,7 +83,7 @@ impl Evidence {
             let is_cut_short = !matches!(outcome.ending, Ending::Exited(_)) || outcome.sessions.0 != outcome.sessions.1;
             failed.hung |= matches!(outcome.ending, Ending::TimedOut | Ending::OutOfMemory)
                 || outcome.failures.first().is_some_and(|it| it.kind == FailureKind::Hang);
-            failed.unbuilt |= outcome.executed == 0 && outcome.failures.is_empty() && !failed.hung && resumes == 0;
+            failed.unbuilt |= outcome.is_unbuilt() && !failed.hung && resumes == 0;
             failed.unstarted |= outcome.sessions.0 == 0 && !failed.hung;
             failed
                 .messages
@@ -223,7 +223,7 @@ impl Evidence {
             let Some(failure) = outcome.failures.iter().find(is_new) else {
                 let (tests, hung) =
                     (self.not_passed(outcome, tests, &experiment.ignored), outcome.ending == Ending::TimedOut);
-                let unbuilt = outcome.executed == 0 && outcome.failures.is_empty() && !hung;
+                let unbuilt = outcome.is_unbuilt() && !hung;
                 return Ok(if tests.is_empty() {
                     Trial::Survived
                 } else {
@@ -263,7 +263,11 @@ impl Evidence {
             !outcome.passed.contains_key(*test) && !self.flaky.contains_key(*test) && !ignored.contains(test)
         };
         let mut missing: Vec<_> = expected.iter().filter(is_owed).cloned().collect();
-        let family = |test: &TestId| test.split_once('[').map(|(name, _)| name.to_owned());
+        let family = |test: &TestId| {
+            let subtest =
+                test.split_once("_test.go::").and_then(|(file, name)| Some(file.len() + 10 + name.find('/')?));
+            subtest.or_else(|| test.find('[')).map(|end| test[..end].to_owned())
+        };
         if missing.iter().any(|test| family(test).is_some()) {
             let mut balance: HashMap<_, isize> = HashMap::new();
             outcome.passed.keys().for_each(|test| *balance.entry(family(test)).or_default() += 1);

@@ -121,6 +121,11 @@ impl Outcome {
         self.loaded.get(path).copied().unwrap_or(path.ends_with(".py") && self.sessions.0 > self.junit_reports)
     }
 
+    /// A compiler refused the code, although packages that do not depend on it may have run. Or no test ran at all.
+    pub fn is_unbuilt(&self) -> bool {
+        self.executed == 0 && self.failures.is_empty() || self.broken.iter().any(|it| it.starts_with("BuildError"))
+    }
+
     pub fn is_green(&self) -> bool {
         self.ending == Ending::Exited(0)
             && self.failures.is_empty()
