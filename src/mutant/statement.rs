@@ -19,6 +19,9 @@ impl<'a> Mutator<'a> {
         if let Some((_, value)) = assigned.filter(|_| returned.is_empty()) {
             mutants.extend(self.altered(value, Slot::Other));
         }
+        if returned.is_empty() && grammar.tail_values && self.feeds_an_expression(node) {
+            mutants.extend(self.altered(node, Slot::Other));
+        }
         let in_function = head.function.is_some();
         if grammar.raises.contains(&node.kind()) && in_function {
             let instead = if grammar.compiled { grammar.empty_statement } else { grammar.bare_return };
@@ -81,8 +84,27 @@ impl<'a> Mutator<'a> {
 
     /// Whether an expression's value becomes the function's.
     fn is_tail(self, node: Node, function: Node) -> bool {
+        let is_typed = function.child_by_field_name("return_type").is_some();
+        is_typed && self.receiver(node) == Some(function) && !self.source.of(node).starts_with("unreachable!")
+    }
+
+    /// Whether it is the value of a closure, or of a block or an arm that stands inside an expression.
+    fn feeds_an_expression(self, node: Node) -> bool {
+        let kinds = [
+            "closure_expression",
+            "let_declaration",
+            "assignment_expression",
+            "arguments",
+            "field_initializer",
+            "return_expression",
+        ];
+        self.receiver(node).is_some_and(|it| kinds.contains(&it.kind()))
+    }
+
+    /// The first node above an expression that does not just pass its value on.
+    fn receiver(self, node: Node) -> Option<Node> {
         let mut below = node;
-        for above in ancestors(node).take_while(|above| *above != function) {
+        for above in ancestors(node) {
             let passes_on = match above.kind() {
                 "block" => named_children(above).last() == Some(&below),
                 "expression_statement" => !self.source.of(above).ends_with(';'),
@@ -92,11 +114,11 @@ impl<'a> Mutator<'a> {
                 _ => false,
             };
             if !passes_on {
-                return false;
+                return Some(above);
             }
             below = above;
         }
-        function.child_by_field_name("return_type").is_some() && !self.source.of(node).starts_with("unreachable!")
+        None
     }
 
     pub(super) fn altered(self, value: Node, slot: Slot) -> Vec<Mutant> {

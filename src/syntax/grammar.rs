@@ -33,7 +33,7 @@ pub struct Grammar {
 
     /// Their children are statements.
     pub blocks: Kinds,
-    /// Their children after the colon are statements.
+    /// Their children after the colon, or the opening parenthesis, are statements.
     pub cases: Kinds,
     /// Fields that may hold one statement or expression in place of a block.
     pub bare_bodies: Fields,
@@ -87,6 +87,8 @@ pub struct Grammar {
     pub altered: fn(&Source, Node, Slot) -> Vec<Rewrite>,
     /// The expression that [`HELPER`] stands for.
     pub helper: Option<fn() -> String>,
+    /// Whether a call can be put before a statement, as it cannot in code that the compiler runs.
+    pub takes_probe: fn(&Source, Node) -> bool,
     /// The test that a node defines, or the group of tests.
     pub test: fn(&Source, Node) -> Option<TestHead>,
     /// How much a node asserts, if it is an assertion.
@@ -263,6 +265,7 @@ pub const BRACES: Grammar = Grammar {
     string_value: |_, _| None,
     imports: |_, _| None,
     altered: |_, _, _| Vec::new(),
+    takes_probe: |_, _| true,
     test: |_, _| None,
     assertion: |_, _| None,
     helper: None,

@@ -338,10 +338,15 @@ impl<'s> Builder<'s> {
         let (clauses_before, tokens_before) = (into.done.len(), into.tokens.len());
         let mut parts = 0;
         for (index, &(child, field)) in children.iter().enumerate() {
-            if grammar.cases.contains(&kind) && child.kind() == ":" {
+            if grammar.cases.contains(&kind) && matches!(child.kind(), ":" | "(") {
                 into.cover(child.byte_range());
                 let nodes = children[index + 1..].iter().map(|(it, _)| *it).filter(Node::is_named).collect();
-                let body = self.body(nodes, child.end_byte()..node.end_byte(), None, depth + 2);
+                let body = self.body(
+                    nodes,
+                    child.end_byte()..node.end_byte() - usize::from(child.kind() == "("),
+                    None,
+                    depth + 2,
+                );
                 return into.close(Some(body), false);
             }
             if let Some(body) = self.body_at(node, child, field, depth) {

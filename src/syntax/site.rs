@@ -63,6 +63,10 @@ fn first_statement<'a>(function: &'a Statement<'a>) -> Option<&'a Statement<'a>>
 fn takes_probe(body: &Body, statement: &Statement) -> bool {
     let (grammar, kind) = (statement.source.grammar, statement.node.kind());
     let is_arm = grammar.cases.contains(&kind) || matches!(kind, "case_clause" | "match_arm" | "switch_rule");
-    let has_room = !body.bare || grammar.indented || body.form == Some(BodyForm::Expression);
-    !is_arm && has_room && !statement.node.is_extra() && !statement.text().starts_with("super(")
+    let has_room = !body.bare || grammar.indented || grammar.tail_values || body.form == Some(BodyForm::Expression);
+    (grammar.takes_probe)(statement.source, statement.node)
+        && !is_arm
+        && has_room
+        && !statement.node.is_extra()
+        && !statement.text().starts_with("super(")
 }
