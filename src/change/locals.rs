@@ -54,11 +54,11 @@ fn lone_locals(function: &Statement, other: &Statement) -> Vec<(String, u64)> {
     }
     let elsewhere = names_in(other.source, other.tokens(), &[Role::Variable, Role::Binding, Role::Parameter]);
     let parameters = names_in(source, tokens.iter().copied(), &[Role::Parameter]);
-    // In `{ total }` the name is a key as well as a variable, and a format string can capture a name.
+    // In `{ total }` the name is a key as well as a variable, and a format string can take a width by name.
     let is_pinned = |name: &str| {
         let is_shorthand = |node: crate::syntax::Node| node.kind().starts_with("shorthand_") && source.of(node) == name;
         crate::syntax::descendants(function.node).any(is_shorthand)
-            || source.grammar.tail_values && text.contains(&format!("{{{name}"))
+            || source.grammar.tail_values && text.contains(&format!("{name}$"))
     };
     let bound = names_in(source, tokens, &[Role::Binding]);
     let lone: Names =

@@ -96,13 +96,18 @@ fn of_imports(piece: &Piece, (was, is): Inventories) -> Option<&'static str> {
 fn is_dead(piece: &Piece, (_, is): Inventories, mentions: Mentions) -> Option<bool> {
     let (removed, scope) = (piece.old.only_statement()?, &piece.old.scope);
     let (grammar, name) = (removed.source.grammar, short_name(removed));
-    let is_hook =
-        name.starts_with("__") || matches!(name.as_str(), "" | "init" | "main") || removed.node.kind() == "impl_item";
+    let is_hook = name.starts_with("__")
+        || matches!(
+            name.as_str(),
+            "" | "init" | "main" | "readObject" | "writeObject" | "readResolve" | "serialVersionUID"
+        )
+        || removed.node.kind() == "impl_item";
     // A method may be called by a base class or a trait, without its name in this project.
     let is_standalone = |class: &&crate::syntax::Statement| {
         class.node.child_by_field_name("superclasses").is_none() && class.node.child_by_field_name("trait").is_none()
     };
-    let is_private = name.starts_with('_') || grammar.tail_values;
+    let is_private =
+        name.starts_with('_') || grammar.tail_values || grammar.compiled && removed.text().starts_with("private ");
     let is_top_level = scope.around.is_empty() || is_private && scope.around.iter().all(is_standalone);
     let is_constant = name.starts_with('_') || name == name.to_uppercase() || name.contains("log");
     let calls = removed.kind == Kind::Declaration

@@ -1,6 +1,7 @@
 //! What the shared logic needs to know about a language.
 
 use super::{Node, Source};
+use crate::text::Span;
 
 /// In an edit, this stands for a language's long helper expression until the edit is applied.
 pub const HELPER: &str = "«wouldfail helper»";
@@ -81,6 +82,8 @@ pub struct Grammar {
     pub is_plain_decorator: fn(&str) -> bool,
     /// The value of a string literal, however it is quoted. `None` compares its text.
     pub string_value: fn(&Source, Node) -> Option<String>,
+    /// For a string that hides variables from the parser: its text without them, and where they stand.
+    pub interpolation: fn(&Source, Node) -> Option<(String, Vec<Span>)>,
     /// The names that a statement imports or lists for export.
     pub imports: fn(&Source, Node) -> Option<Vec<Import>>,
     /// Ways to make an expression give another value of its type, the most telling first.
@@ -263,6 +266,7 @@ pub const BRACES: Grammar = Grammar {
     is_directive: |_, _| false,
     is_plain_decorator: |_| false,
     string_value: |_, _| None,
+    interpolation: |_, _| None,
     imports: |_, _| None,
     altered: |_, _, _| Vec::new(),
     takes_probe: |_, _| true,

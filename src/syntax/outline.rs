@@ -304,6 +304,13 @@ impl<'s> Builder<'s> {
             return into.cover(span);
         }
         if grammar.strings.contains(&kind) {
+            if let Some((template, variables)) = (grammar.interpolation)(source, node) {
+                into.push(hash_of(("string", template.replace("\r\n", "\n"))), span.clone(), Role::Other);
+                for variable in variables {
+                    into.push(hash_of(&*source.text.get(variable.clone())), variable, Role::Variable);
+                }
+                return into.cover(span);
+            }
             let value = (grammar.string_value)(source, node).unwrap_or_else(|| source.of(node).into_owned());
             let has_code = super::descendants(node).any(|inner| inner.kind() == "identifier");
             if !has_code {
@@ -462,6 +469,9 @@ fn is_version(source: &Source, node: Node) -> bool {
         "author" | "copyright" | "license" | "email" | "version_time" => target.starts_with("__"),
         _ => false,
     };
-    let is_nested = || super::ancestors(node).any(|above| source.grammar.blocks.contains(&above.kind()));
+    let is_nested = || match source.grammar.compiled {
+        true => source.function_around(node).is_some(),
+        false => super::ancestors(node).any(|above| source.grammar.blocks.contains(&above.kind())),
+    };
     is_release && is_literal() && !is_nested()
 }
