@@ -131,7 +131,7 @@ reordered_fields_are_code: "3 undo" "
      y: int
 +    x: int"
 
-reordered_imports_are_exempt: "1 exempt (imports reordered)" "
+reordered_imports_are_exempt: "1 exempt (imports moved or)" "
 -from a import c, b
 +from a import b, c
  b(c)"

@@ -86,7 +86,7 @@ fn of_imports(piece: &Piece, (was, is): Inventories) -> Option<&'static str> {
             && (is_typing || !may_export && !new.grammar.compiled && named_again(new, import))
     };
     match () {
-        () if arrived.is_empty() && left.is_empty() => Some("imports reordered"),
+        () if arrived.is_empty() && left.is_empty() => Some("imports moved or reordered"),
         () if !left.iter().all(is_unused) => None,
         () if arrived.is_empty() => Some("an import that nothing names"),
         () => arrived.iter().all(is_for_types).then_some("an import that only types or log calls use"),
