@@ -34,6 +34,7 @@ class Bench:
             subprocess.run([sys.executable, "-m", "venv", self.bin.parent], check=True)
         self.pip("install", *packages)
         self.environment = {**os.environ, "PATH": f"{self.bin}:{os.environ['PATH']}"}
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def pip(self, *arguments: str | Path) -> None:
         subprocess.run([self.bin / "pip", "-q", "--disable-pip-version-check", *arguments], check=True)

@@ -30,12 +30,12 @@ class Step:
     command: str
 
 
-# Chosen by size alone: steps of 14 to 35 hunks.
+# Chosen by size alone: of each project's last six steps, the one nearest to 40 hunks.
 STEPS = [
-    Step("tomlkit", "0.13.3", "0.14.0", "tomlkit", "python -m pytest tests"),
-    Step("sqlparse", "0.6.0", "0.6.1", "sqlparse", "python -m pytest"),
+    Step("tomlkit", "0.13.2", "0.13.3", "tomlkit", "python -m pytest tests"),
+    Step("sqlparse", "0.5.3", "0.5.4", "sqlparse", "python -m pytest"),
     Step("boltons", "25.0.0", "26.0.0", "boltons", "python -m pytest tests"),
-    Step("click", "8.4.0", "8.4.1", "src/click", "PYTHONPATH=src python -m pytest"),
+    Step("click", "8.3.2", "8.3.3", "src/click", "PYTHONPATH=src python -m pytest"),
     Step("cachetools", "8.0.1", "8.0.2", "src/cachetools", "PYTHONPATH=src python -m pytest"),
     Step("more-itertools", "11.0.2", "11.1.0", "more_itertools", "python -m unittest"),
 ]

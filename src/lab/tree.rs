@@ -17,6 +17,8 @@ type Stamp = Option<(u64, SystemTime)>;
 pub struct Tree {
     pub root: PathBuf,
     pub environments: Vec<PathBuf>,
+    /// No build step goes by modification times, so a restored file can have its own back, and with it its bytecode.
+    pub keeps_times: bool,
     template: PathBuf,
     /// The project's own files, as last written.
     files: HashMap<PathBuf, Stamp>,
@@ -54,6 +56,7 @@ impl Tree {
             folders: folders.into_iter().map(|folder| (folder.to_owned(), (stamp(folder), listing(folder)))).collect(),
             files: paths.iter().map(|path| (path.clone(), stamp(path))).collect(),
             template: template.to_owned(),
+            keeps_times: false,
             written: BTreeMap::new(),
             last_written: HashMap::new(),
             environments,
@@ -75,7 +78,8 @@ impl Tree {
         paths.dedup();
         for path in paths {
             let contents = wanted.get(&path).cloned().unwrap_or_else(|| fs::read(self.template.join(&path)).ok());
-            self.write(&path, contents).with_context(|| format!("cannot write {path} in the scratch tree"))?;
+            self.write(&path, contents, !wanted.contains_key(&path))
+                .with_context(|| format!("cannot write {path} in the scratch tree"))?;
         }
         self.written = wanted;
         Ok(())
@@ -99,7 +103,7 @@ impl Tree {
         }
     }
 
-    fn write(&mut self, relative: &str, contents: Option<Vec<u8>>) -> Result<()> {
+    fn write(&mut self, relative: &str, contents: Option<Vec<u8>>, is_restored: bool) -> Result<()> {
         let path = self.root.join(relative);
         let previous = stamp(&path).map(|(_, time)| time).max(self.last_written.get(&path).copied());
         // A new file, in case the old one is a link to the checkout's.
@@ -113,7 +117,9 @@ impl Tree {
             // Bytecode is trusted while the source's size and whole second stay the same.
             let step = if relative.ends_with(".py") { Duration::from_secs(1) } else { Duration::ZERO };
             let time = previous.map_or(SystemTime::now(), |previous| SystemTime::now().max(previous + step));
-            File::open(&path)?.set_modified(time)?;
+            let own_time = stamp(&self.template.join(relative))
+                .filter(|_| is_restored && self.keeps_times && relative.ends_with(".py"));
+            File::open(&path)?.set_modified(own_time.map_or(time, |(_, own)| own))?;
             self.last_written.insert(path.clone(), time);
         }
         self.files.insert(path.clone(), stamp(&path));

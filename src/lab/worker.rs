@@ -55,6 +55,7 @@ impl<'a> Worker<'a> {
             (runner.install)(&worker.bench, &mut worker.shell.environment, &mut worker.shell.command)?;
         }
         worker.can_stay_warm = lab.brief.stays_warm && runner::can_stay_warm(&lab.brief.command);
+        worker.tree.keeps_times = worker.can_stay_warm && !lab.brief.command.contains(" run ");
         Ok(worker)
     }
 

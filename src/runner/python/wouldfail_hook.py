@@ -44,7 +44,8 @@ def emit(event: str, **fields: Any) -> None:
 
 
 # Tests patch these, and the hook must keep working while they do.
-os_open, os_write, os_close, os_access, real_path = os.open, os.write, os.close, os.access, os.path.realpath
+os_open, os_write, os_close, os_access, os_replace = os.open, os.write, os.close, os.access, os.replace
+open_file, real_path = open, os.path.realpath
 
 
 def is_dependency(path: str) -> bool:
@@ -62,7 +63,7 @@ def in_scratch(path: str) -> str:
 
 def contents(path: str) -> bytes | None:
     try:
-        with open(path, "rb") as file:
+        with open_file(path, "rb") as file:
             return file.read().replace(b"\r\n", b"\n")
     except OSError:
         return None
@@ -118,7 +119,7 @@ def take_hits() -> list[int]:
 def with_probes(path: str, probes: list[list[int]]) -> CodeType:
     import ast
 
-    with open(path, "rb") as file:
+    with open_file(path, "rb") as file:
         tree = ast.parse(file.read(), path)
     wanted = {line: index for index, line in probes}
     for parent in list(ast.walk(tree)):
@@ -128,6 +129,26 @@ def with_probes(path: str, probes: list[list[int]]) -> CodeType:
                 block[:] = [node for statement in block for node in probed(statement, wanted)]
     shared_hits()
     code: CodeType = compile(tree, path, "exec", dont_inherit=True)
+    return code
+
+
+def compiled(path: str) -> Any:
+    """An edit is run more than once, so its code is kept by content, where it cannot push out the file's own bytecode."""
+    import _imp
+    import marshal
+
+    with open_file(path, "rb") as file:
+        source = file.read()
+    key = _imp.source_hash(0, sys.version.encode() + os.fsencode(path) + bytes([sys.flags.optimize]) + source)
+    slot = os.path.join(HOME, f"code-{key[0] % 32}")
+    if os_access(slot, os.F_OK):
+        with open_file(slot, "rb") as file:
+            if file.read(len(key)) == key:
+                return marshal.loads(file.read())
+    code = compile(source, path, "exec", dont_inherit=True)
+    with open_file(f"{slot}-{os.getpid()}", "wb") as draft:
+        draft.write(key + marshal.dumps(code))
+    os_replace(draft.name, slot)
     return code
 
 
@@ -174,7 +195,7 @@ def patch_loading() -> None:
             emit("loaded", path=file["path"], probed=bool(plan["probes"]))
         if plan["probes"]:
             return with_probes(own, file["probes"])
-        return get_code(loader if loader.path == own else SourceFileLoader(name, own), name)
+        return compiled(own)
 
     def set_data_outside_checkout(loader: Any, path: str, data: bytes, **options: Any) -> None:
         if not any(real_path(path).startswith(origin + os.sep) for origin in plan["origins"]):
