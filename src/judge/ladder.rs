@@ -203,11 +203,9 @@ impl Ladder<'_> {
                 Trial::Failed(again) => last = again,
             }
         }
-        if last.unbuilt
-            && syntax::grammar_for(&change.place.path).is_some_and(|it| it.compiled)
-            && !change.breaks.is_empty()
-        {
-            return self.broken_in_place(depth);
+        if last.unbuilt && self.is_compiled() {
+            let needed = || Ok(Ruling::Needed("the code does not build without it".to_owned()));
+            return if change.breaks.is_empty() { needed() } else { self.broken_in_place(depth) };
         }
         let breaks: Vec<_> = change
             .breaks
@@ -229,6 +227,10 @@ impl Ladder<'_> {
             }
         }
         Ok(Ruling::Gap(Gap::failing(&failed, breaks.iter().copied())))
+    }
+
+    fn is_compiled(&self) -> bool {
+        syntax::grammar_for(&self.change.place.path).is_some_and(|it| it.compiled)
     }
 
     /// The changes that a failure names, of those that the members are tied to.
@@ -271,7 +273,11 @@ impl Ladder<'_> {
             |trial: &Trial| !matches!(trial, Trial::Failed(failed) if failed.is_no_program(&self.change.place.path));
         let mut tried: Vec<_> = real.into_iter().zip(trials).filter(|(_, trial)| builds(trial)).collect();
         if let (Some(mutant), true, Depth::Whole(_)) = (crash.first(), tried.is_empty(), depth) {
-            tried.push((mutant, self.attempt(&mutant.edits, depth)?));
+            let trial = self.attempt(&mutant.edits, depth)?;
+            if self.is_compiled() && !matches!(trial, Trial::Survived) && builds(&trial) {
+                return Ok(Ruling::Needed("tests run it, and no break of it compiles".to_owned()));
+            }
+            tried.push((mutant, trial));
         }
         let mut failed = Failed { unbuilt: true, ..Failed::default() };
         for (mutant, trial) in &tried {

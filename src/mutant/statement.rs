@@ -65,12 +65,8 @@ impl<'a> Mutator<'a> {
             named_children(node).pop()
         } else if head.function.and_then(|it| it.child_by_field_name("body")) == Some(node) {
             Some(node)
-        } else if node.kind() == "switch_rule" {
-            let is_returned = ancestors(node).nth(2).is_some_and(|it| grammar.returns.contains(&it.kind()));
-            named_children(node)
-                .pop()
-                .filter(|it| is_returned && it.kind() == "expression_statement")
-                .and_then(|it| it.named_child(0))
+        } else if ancestors(node).nth(1).is_some_and(|it| it.kind() == "switch_rule") {
+            ancestors(node).nth(4).filter(|it| grammar.returns.contains(&it.kind())).map(|_| node)
         } else if head.statement.kind == Kind::Function {
             grammar.assignment_in(node).and_then(|(_, function)| function.child_by_field_name("body"))
         } else {
