@@ -1,91 +1,119 @@
 //! Any other runner, through the JUnit XML that it writes.
 
+mod fault;
+
 use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
+pub use fault::is_assertion;
 use quick_xml::events::{BytesStart, Event as Xml};
 use regex::Regex;
 
-use super::{Bench, Event, Fault, Frame, Status};
-
-const ASSERTION_TYPES: [&str; 9] = [
-    "assert",
-    "expectation",
-    "comparisonfailure",
-    "multiplefailures",
-    "wantedbutnotinvoked",
-    "argumentsaredifferent",
-    "verification",
-    "xunit.sdk.",
-    "conditionnotsatisfied",
-];
-/// What a matcher says when it only passes on an exception.
-const RELAYS: [&str; 8] = [
-    "Caused by:",
-    "Unexpected exception",
-    "unexpected exception",
-    "expected no Exception, got",
-    "Failed asserting that exception of type",
-    "timed out",
-    "exceeded timeout",
-    "Exception type was not an exact match",
-];
+use super::{Event, Fault, Status};
 
 /// The results in one report.
 pub fn read_junit(path: &Path) -> Result<Vec<Event>> {
-    let mut reader = quick_xml::Reader::from_file(path)?;
+    parse(&String::from_utf8_lossy(&std::fs::read(path)?))
+}
+
+#[derive(Default)]
+struct Report {
+    events: Vec<Event>,
+    /// The names of the open elements.
+    open: Vec<String>,
+    case: Option<Case>,
+    fault: Option<Fault>,
+}
+
+struct Case {
+    id: String,
+    seconds: f32,
+    is_skipped: bool,
+    faults: Vec<Fault>,
+}
+
+fn parse(text: &str) -> Result<Vec<Event>> {
+    ensure!(!text.contains("<\0"), "it is UTF-16, and only UTF-8 is read");
+    let mut reader = quick_xml::Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
-    let (mut events, mut buffer, mut depth) = (Vec::new(), Vec::new(), 0);
-    let mut in_fault = false;
+    let (mut report, mut has_root) = (Report::default(), false);
     loop {
-        let event = reader.read_event_into(&mut buffer).context("it is not well-formed XML")?;
-        let open_test = match events.last_mut() {
-            Some(Event::End { status, faults, .. }) => Some((status, faults)),
-            _ => None,
-        };
-        depth += i32::from(matches!(event, Xml::Start(_))) - i32::from(matches!(event, Xml::End(_)));
-        match (event, open_test) {
-            (Xml::Start(tag), _) if tag.local_name().as_ref() == "testcase" => {
-                let (class, name) = (attribute(&tag, "classname"), attribute(&tag, "name"));
-                let id = if class.is_empty() { name } else { format!("{class}.{name}") };
-                let seconds = attribute(&tag, "time").parse().unwrap_or(0.0);
-                events.push(Event::End {
-                    id,
-                    status: Status::Passed,
-                    seconds,
+        match reader.read_event().context("it is not well-formed XML")? {
+            Xml::Start(tag) => {
+                let name = tag.local_name().as_ref().to_owned();
+                ensure!(has_root || name.starts_with("testsuite"), "it is not JUnit XML: it starts with <{name}>");
+                has_root = true;
+                report.enter(&name, &tag);
+                report.open.push(name);
+            }
+            Xml::End(_) => report.leave(),
+            Xml::Text(text) => report.add_text(&text),
+            Xml::CData(text) => report.add_text(&text),
+            Xml::GeneralRef(name) => {
+                report.add_text(&quick_xml::escape::unescape(&format!("&{};", &*name)).unwrap_or_default());
+            }
+            Xml::Eof => break,
+            _ => {}
+        }
+    }
+    ensure!(has_root && report.open.is_empty(), "it is cut off");
+    Ok(report.events)
+}
+
+impl Report {
+    fn enter(&mut self, name: &str, tag: &BytesStart) {
+        match (name, &mut self.case) {
+            ("testcase", _) => {
+                let (class, name) = (attribute(tag, "classname"), attribute(tag, "name"));
+                self.case = Some(Case {
+                    id: steady(if class.is_empty() { name } else { format!("{class}.{name}") }),
+                    seconds: attribute(tag, "time").parse().ok().filter(|it| (0.0..1e6).contains(it)).unwrap_or(0.0),
+                    is_skipped: matches!(&*attribute(tag, "status"), "notrun" | "disabled" | "skipped"),
                     faults: Vec::new(),
-                    reach: Vec::new(),
-                    receipt: None,
                 });
             }
-            (Xml::Start(tag), Some((status, _))) if tag.local_name().as_ref() == "skipped" => *status = Status::Skipped,
-            (Xml::Start(tag), Some((status, faults))) if matches!(tag.local_name().as_ref(), "failure" | "error") => {
-                (*status, in_fault) = (Status::Failed, true);
-                let types = [attribute(&tag, "type")].into_iter().filter(|it| !it.is_empty()).collect();
-                let context = if tag.local_name().as_ref() == "error" { "error" } else { "" }.to_owned();
-                faults.push(Fault {
+            ("skipped", Some(case)) => case.is_skipped = true,
+            ("failure" | "error", _) => {
+                let kind =
+                    Some(attribute(tag, "type")).filter(|it| !it.is_empty() && !it.eq_ignore_ascii_case("failure"));
+                self.fault = Some(Fault {
                     runner: "junit".to_owned(),
-                    types,
-                    message: attribute(&tag, "message") + "\n",
-                    context,
+                    types: Vec::from_iter(kind),
+                    message: attribute(tag, "message") + "\n",
+                    context: if name == "error" { name } else { "" }.to_owned(),
                     ..Fault::default()
                 });
             }
-            (Xml::Text(text), Some((_, faults))) if in_fault => {
-                faults.iter_mut().last().into_iter().for_each(|it| it.message += &text)
-            }
-            (Xml::CData(text), Some((_, faults))) if in_fault => {
-                faults.iter_mut().last().into_iter().for_each(|it| it.message += &text)
-            }
-            (Xml::End(_), _) => in_fault = false,
-            (Xml::Eof, _) => break,
             _ => {}
         }
-        buffer.clear();
     }
-    ensure!(depth == 0, "it is cut off");
-    Ok(events)
+
+    fn add_text(&mut self, text: &str) {
+        self.fault.iter_mut().for_each(|fault| fault.message += text);
+    }
+
+    fn leave(&mut self) {
+        match (self.open.pop().unwrap_or_default().as_str(), &mut self.case) {
+            ("failure" | "error", Some(case)) => case.faults.extend(self.fault.take()),
+            ("failure" | "error", None) => {
+                self.events.push(Event::Broken { faults: Vec::from_iter(self.fault.take()) })
+            }
+            ("testcase", case) => self.events.extend(case.take().map(Case::into_event)),
+            _ => {}
+        }
+    }
+}
+
+impl Case {
+    fn into_event(self) -> Event {
+        let status = match () {
+            () if !self.faults.is_empty() => Status::Failed,
+            () if self.is_skipped => Status::Skipped,
+            () => Status::Passed,
+        };
+        Event::End { id: self.id, status, seconds: self.seconds, faults: self.faults, reach: Vec::new(), receipt: None }
+    }
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> String {
@@ -95,38 +123,44 @@ fn attribute(tag: &BytesStart, name: &str) -> String {
         .unwrap_or_default()
 }
 
-/// `<failure>` alone says little. Where the type does not show an assertion, the failure is not one.
-pub fn is_assertion(fault: &Fault, bench: &Bench) -> bool {
-    let first_line = fault.message.trim_start().lines().next().unwrap_or_default();
-    let named = fault
-        .types
-        .first()
-        .filter(|it| !it.eq_ignore_ascii_case("failure"))
-        .map_or(first_line.split([':', ' ']).next().unwrap_or_default(), String::as_str);
-    let is_matcher = ASSERTION_TYPES.iter().any(|it| named.to_lowercase().contains(it))
-        || fault.types.is_empty() && first_line.starts_with("Expected");
-    let got_exception = named.starts_with("RSpec") && fault.message.contains(" with backtrace:");
-    let is_relay =
-        got_exception || RELAYS.iter().any(|it| fault.message.contains(it) && !fault.message.contains("is thrown."));
-    let innermost = frames(&fault.message).find_map(|frame| {
-        let is_it = |path: &&String| Path::new(path).ends_with(&frame.file) || Path::new(&frame.file).ends_with(path);
-        let candidates: Vec<_> =
-            bench.project.files.iter().filter(is_it).filter_map(|path| bench.is_test_code(path)).collect();
-        (!candidates.is_empty()).then(|| candidates.contains(&true))
+/// Without what differs from run to run: the scratch tree's path, and the addresses of objects.
+fn steady(id: String) -> String {
+    static VARYING: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"[^ (\[]*wouldfail-[0-9A-Za-z]{6}[/.][0-9]+[/.]tree[/.][^/.]+[/.]|[:/]0x[0-9a-f]{8,16}|@[0-9a-f]{5,8}(?-u:\b)").ok()
     });
-    fault.context.is_empty() && is_matcher && !is_relay && innermost != Some(false)
+    VARYING.as_ref().map_or(id.clone(), |pattern| pattern.replace_all(&id, "").into_owned())
 }
 
-/// The files in a stack trace, innermost first. A JVM frame names only the file, so its package is added.
-fn frames(trace: &str) -> impl Iterator<Item = Frame> {
-    static FRAME: LazyLock<Option<Regex>> = LazyLock::new(|| {
-        Regex::new(
-            r"(?:at (?:\S+/)?([a-z0-9_.]+\.)?[A-Z][A-Za-z0-9_$.<>]*\()?([A-Za-z0-9_./\\-]+\.[a-z]+):(?:line )?[0-9]+",
-        )
-        .ok()
-    });
-    FRAME.iter().flat_map(|pattern| pattern.captures_iter(trace)).map(|found| {
-        let package = found.get(1).map_or(String::new(), |it| it.as_str().replace('.', "/"));
-        Frame { file: package + found[2].replace('\\', "/").trim_start_matches("./"), ..Frame::default() }
-    })
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const REPORT: &str = r#"<?xml version="1.0"?><testsuites><testsuite>
+        <testcase classname="a" name="passes [Cart@1b2c3d4]"><flakyFailure message="once"/></testcase>
+        <testcase name="/tmp/wouldfail-a1B2c3/0/tree/shop/t/b.t"><skipped/></testcase>
+        <testcase classname="a" name="fails"><failure type="E" message="m">1 &lt; <![CDATA[2]]></failure></testcase>
+        <error message="no database"/></testsuite></testsuites>"#;
+
+    fn summary(text: &str) -> Vec<String> {
+        let describe = |event| match event {
+            Event::End { id, status, faults, .. } => {
+                format!("{id} {status:?} {}", faults.first().map_or("", |it| &it.message))
+            }
+            other => format!("{other:?}").chars().take(6).collect(),
+        };
+        parse(text).unwrap().into_iter().map(describe).collect()
+    }
+
+    #[test]
+    fn a_report_reads_the_same_with_a_byte_order_mark() {
+        let expected = ["a.passes [Cart] Passed ", "t/b.t Skipped ", "a.fails Failed m\n1 < 2", "Broken"];
+        assert_eq!(summary(REPORT), expected);
+        assert_eq!(summary(&format!("\u{feff}{REPORT}")), expected);
+    }
+
+    #[test]
+    fn no_cut_off_report_and_no_other_format_is_read() {
+        assert!((0..REPORT.len()).all(|end| parse(&REPORT[..end]).is_err()));
+        assert!(parse("<TestRun/>").unwrap_err().to_string().contains("<TestRun>"));
+    }
 }

@@ -1,7 +1,7 @@
 //! Java.
 
 use super::grammar::BRACES;
-use super::{Grammar, Import, Inert, Node, Rewrite, Slot, Source, Strength, TestHead, words};
+use super::{Grammar, Import, Inert, Node, Rewrite, Slot, Source, Strength, TestHead, descendants, words};
 
 pub const JAVA: Grammar = Grammar {
     extensions: &["java"],
@@ -67,19 +67,50 @@ fn imports(source: &Source, node: Node) -> Option<Vec<Import>> {
 }
 
 fn altered(source: &Source, value: Node, slot: Slot) -> Vec<Rewrite> {
-    let Some(method) = source.function_around(value).filter(|_| slot == Slot::Returned) else { return Vec::new() };
-    let declared = source.field(method, "type");
-    let replaced = |other: &str| vec![Rewrite::around(format!("true ? {other} : ("), ")")];
-    match declared.split('<').next().unwrap_or_default() {
-        "" => Vec::new(),
-        "boolean" | "Boolean" => vec![Rewrite::around("!(", ")")],
-        "int" | "long" | "double" | "float" | "Integer" | "Long" | "Double" => vec![Rewrite::around("(", ") + 1")],
-        "short" | "byte" | "char" => vec![Rewrite::around(format!("({declared}) (("), ") + 1)")],
-        "String" => replaced("\"~\""),
-        collection @ ("List" | "Set" | "Map") => replaced(&format!("java.util.Collections.empty{collection}()")),
-        "Optional" => replaced("java.util.Optional.empty()"),
-        _ if source.of(value) == "null" => Vec::new(),
-        _ => replaced("null"),
+    let Some(declared) = declared_type(source, value, slot) else { return Vec::new() };
+    let (text, name) = (source.of(value), declared.split('<').next().unwrap_or_default());
+    let instead = |other: &str| Rewrite::around(format!("true ? {other} : ("), ")");
+    let is_empty = ["empty", ".of()", "<>()"].iter().any(|it| text.contains(it));
+    let other = match name {
+        "boolean" | "Boolean" => return vec![Rewrite::around("!(", ")")],
+        "Integer" | "Long" | "Double" if text == "null" => instead(&format!("{name}.valueOf(1)")),
+        "int" | "long" | "double" | "float" | "Integer" | "Long" | "Double" => Rewrite::around("(", ") + 1"),
+        "short" | "byte" | "char" => Rewrite::around(format!("({name}) (("), ") + 1)"),
+        "BigDecimal" | "BigInteger" => Rewrite::around("(", format!(").add({name}.ONE)")),
+        "String" | "CharSequence" | "Object" => instead("\"~\""),
+        "List" | "Collection" | "Iterable" if is_empty => instead("java.util.Collections.singletonList(null)"),
+        "List" | "Collection" | "Iterable" => instead("new java.util.ArrayList<>()"),
+        "Set" if is_empty => instead("java.util.Collections.singleton(null)"),
+        "Map" if is_empty => instead("java.util.Collections.singletonMap(null, null)"),
+        "Set" | "Map" => instead(&format!("new java.util.Hash{name}<>()")),
+        "Optional" if is_empty => instead(&format!("({declared}) (Optional<?>) Optional.of(\"~\")")),
+        "Optional" => instead("Optional.empty()"),
+        "Stream" => Rewrite::around("(", ").skip(1)"),
+        _ if text == "null" => instead(&format!("new {declared}()")),
+        _ => instead("null"),
+    };
+    // Handing `null` on only makes a crash somewhere else.
+    Vec::from_iter((slot == Slot::Returned || !other.before.contains("? null")).then_some(other))
+}
+
+/// The method's type for a result, and otherwise that of the variable that is named or initialised.
+fn declared_type(source: &Source, value: Node, slot: Slot) -> Option<String> {
+    let type_of = |declaration: Node| {
+        let typed = if declaration.kind() == "variable_declarator" { declaration.parent()? } else { declaration };
+        Some(source.field(typed, "type").into_owned()).filter(|it| !it.is_empty() && it != "var")
+    };
+    match (slot, value.parent()?) {
+        (Slot::Returned, _) => type_of(source.function_around(value)?),
+        (_, declarator) if declarator.kind() == "variable_declarator" => type_of(declarator),
+        _ => {
+            let declares = |it: &Node| {
+                matches!(it.kind(), "variable_declarator" | "formal_parameter")
+                    && source.field(*it, "name") == source.of(value)
+            };
+            type_of(
+                descendants(source.function_around(value).filter(|_| value.kind() == "identifier")?).find(declares)?,
+            )
+        }
     }
 }
 
@@ -87,12 +118,19 @@ fn test(source: &Source, node: Node) -> Option<TestHead> {
     let is_group = node.kind() == "class_declaration";
     let modifiers = source.of(Some(node).filter(|it| is_group || it.kind() == "method_declaration")?.child(0)?);
     let marker = ["Disabled", "Ignore"].into_iter().find(|it| modifiers.contains(&format!("@{it}"))).map(str::to_owned);
-    let is_test = words(&modifiers).any(|word| word.ends_with("Test"));
+    let is_test = words(&modifiers).any(|word| word.ends_with("Test") || word == "TestFactory");
     (is_group || is_test).then(|| TestHead { name: source.field(node, "name").into_owned(), is_group, marker })
 }
 
 fn assertion(source: &Source, node: Node) -> Option<Strength> {
+    if node.kind() == "annotation" {
+        return source.of(node).contains("expected").then_some(Strength::Exact);
+    }
     match &*source.field(Some(node).filter(|it| it.kind() == "method_invocation")?, "name") {
+        // AssertJ's matcher comes after.
+        "assertThat" if node.parent()?.kind() == "method_invocation" => {
+            Some(Strength::of_matcher(&source.field(node.parent()?, "name")))
+        }
         "assertTrue" => Some(Strength::of_condition(&source.field(node, "arguments"))),
         name => (name.starts_with("assert") || matches!(name, "verify" | "fail")).then(|| Strength::of_matcher(name)),
     }

@@ -1,13 +1,19 @@
 //! Rust.
 
+mod values;
+
 use super::grammar::BRACES;
-use super::{Grammar, Import, Inert, Node, Rewrite, Slot, Source, Strength, TestHead, named_children, platform, words};
+use super::{
+    Grammar, Import, Inert, Node, Source, Strength, TestHead, ancestors, descendants, named_children, platform, words,
+};
+
+const TEST_ATTRIBUTES: [&str; 6] = ["test", "rstest", "test_case", "quickcheck", "proptest", "wasm_bindgen_test"];
 
 pub const RUST: Grammar = Grammar {
     extensions: &["rs"],
     language: || tree_sitter_rust::LANGUAGE.into(),
     tail_values: true,
-    empty_statement: "",
+    empty_statement: "{}",
     crash_statement: "if true { panic!(\"broken\") }",
     bare_return: "if true { return; }",
     blocks: &["block", "declaration_list", "match_block"],
@@ -53,7 +59,10 @@ pub const RUST: Grammar = Grammar {
     inert,
     is_plain_decorator: |text| text.starts_with("#[derive") || text.starts_with("#[cfg"),
     imports,
-    altered,
+    essence,
+    takes_probe: |source, statement| !is_constant(source, statement),
+    altered: values::altered,
+    helper: Some(values::helper),
     test,
     assertion,
     ..BRACES
@@ -68,13 +77,24 @@ fn inert(source: &Source, node: Node) -> Option<Inert> {
             let attribute = source.of(node.named_child(0)?);
             let (name, arguments) = attribute.split_once(['(', '=']).unwrap_or((&attribute, ""));
             let arguments = arguments.strip_suffix(')').unwrap_or(arguments);
-            let needs_test = arguments == "test" || arguments.starts_with("all(test,") || arguments == "doctest";
+            let needs_test = arguments == "test"
+                || arguments.starts_with("all(test,")
+                || arguments.starts_with("all(") && arguments.ends_with(", test)")
+                || arguments == "doctest";
             match words(name).next_back()? {
-                "test" | "rstest" | "bench" => Some(Inert::TestCode),
+                name if TEST_ATTRIBUTES.contains(&name) || name == "bench" => Some(Inert::TestCode),
                 "cfg" if needs_test => Some(Inert::TestCode),
                 "cfg" => (platform::cfg_holds(arguments) == Some(false)).then_some(Inert::Platform),
                 "doc" => Some(Inert::Docs),
-                "cfg_attr" if arguments.starts_with("doc") => Some(Inert::Docs),
+                "cfg_attr" if arguments.starts_with("test,") => Some(Inert::Types),
+                "cfg_attr"
+                    if [" allow(", " deny(", " warn(", " expect(", " inline"]
+                        .iter()
+                        .any(|it| arguments.contains(it)) =>
+                {
+                    Some(Inert::Types)
+                }
+                "cfg_attr" if arguments.starts_with("doc") || arguments.contains(", doc") => Some(Inert::Docs),
                 "allow" | "warn" | "deny" | "forbid" | "expect" | "must_use" | "inline" | "cold" | "deprecated"
                 | "skip" | "non_exhaustive" => Some(Inert::Types),
                 _ => None,
@@ -107,66 +127,54 @@ fn use_tree(source: &Source, prefix: &str, node: Node) -> Vec<Import> {
     }
 }
 
-fn altered(source: &Source, value: Node, slot: Slot) -> Vec<Rewrite> {
-    let declared = source.function_around(value).and_then(|function| function.child_by_field_name("return_type"));
-    let Some(declared) = declared.filter(|_| slot == Slot::Returned) else { return Vec::new() };
-    let (full, text) = (source.of(declared), source.of(value));
-    let through = |change: &str| Rewrite::around(format!("{{ let mut v: {full} = "), format!("; {change} }}"));
-    let inner = declared.child_by_field_name("type_arguments").and_then(|it| it.named_child(0)).map(|it| source.of(it));
-    let outer = words(full.split('<').next().unwrap_or_default()).next_back().unwrap_or_default();
-    let mapped = inner.as_deref().and_then(other_value).map(|other| through(&format!("v.map(|mut v| {other})")));
-    match outer {
-        _ if full.contains("impl ") => Vec::new(),
-        "Option" if text == "None" => vec![through("Some(Default::default())")],
-        "Option" => mapped.into_iter().chain([through("None")]).collect(),
-        "Result" if text.starts_with("Err") => vec![through("Ok(Default::default())")],
-        "Result" if inner.as_deref().is_none_or(|it| it == "()") => {
-            vec![through("Ok(())")].into_iter().filter(|_| text != "Ok(())").collect()
-        }
-        "Result" => vec![mapped.unwrap_or_else(|| through("v.map(|_| Default::default())"))],
-        _ => vec![through(other_value(&full).unwrap_or("Default::default()"))],
-    }
+/// Whether the compiler may have to run this code.
+fn is_constant(source: &Source, node: Node) -> bool {
+    let holders = ["function_item", "closure_expression", "const_block", "const_item", "static_item"];
+    ancestors(node).find(|it| it.start_byte() < node.start_byte() && holders.contains(&it.kind())).is_some_and(
+        |holder| {
+            let modifiers = named_children(holder).into_iter().find(|it| it.kind() == "function_modifiers");
+            holders[2..].contains(&holder.kind()) || modifiers.is_some_and(|it| source.of(it).contains("const"))
+        },
+    )
 }
 
-/// An expression for a value that differs from `v`.
-fn other_value(declared: &str) -> Option<&'static str> {
-    let name = words(declared.split('<').next()?).next_back()?;
-    Some(match name.trim_end_matches(|c: char| c.is_ascii_digit()) {
-        "str" if declared.starts_with('&') => "\"~\"",
-        _ if declared.starts_with(['&', '(', '[']) => return None,
-        "bool" => "!v",
-        "u" | "i" | "usize" | "isize" => "v.wrapping_add(1)",
-        "f" => "v + 1.0",
-        "char" => "'~'",
-        "String" | "Cow" | "PathBuf" => "\"~\".into()",
-        "Vec" => "{ v.pop(); v }",
-        "Ordering" => "if v.is_eq() { 0.cmp(&1) } else { v.reverse() }",
-        _ => return None,
-    })
+/// `return x;` at the end of a function is `x`.
+fn essence<'s>(_: &Source, node: Node<'s>) -> Option<Node<'s>> {
+    let returns = Some(node).filter(|it| it.kind() == "expression_statement")?.named_child(0)?;
+    let block = Some(returns).filter(|it| it.kind() == "return_expression").and(node.parent())?;
+    let is_last = block.parent()?.kind() == "function_item" && named_children(block).last() == Some(&node);
+    returns
+        .named_child(0)
+        .filter(|value| is_last && !descendants(*value).any(|it| it.kind() == "block" || it.kind() == "match_block"))
+}
+
+/// The last names of the attributes above an item.
+fn attributes(source: &Source, item: Node) -> Vec<String> {
+    let above = std::iter::successors(item.prev_named_sibling(), Node::prev_named_sibling);
+    let name = |it: Node| Some(words(source.of(it).split(['(', '=']).next()?).next_back()?.to_owned());
+    above
+        .take_while(|it| it.kind() == "attribute_item" || it.is_extra())
+        .filter(|it| !it.is_extra())
+        .filter_map(name)
+        .collect()
 }
 
 fn test(source: &Source, node: Node) -> Option<TestHead> {
-    let function = Some(node).filter(|it| it.kind() == "function_item")?;
-    let above = std::iter::successors(function.prev_named_sibling(), Node::prev_named_sibling)
-        .take_while(|it| it.kind() == "attribute_item" || it.is_extra());
-    let attributes: Vec<_> = above.filter(|it| !it.is_extra()).map(|it| source.of(it)).collect();
-    let has = |name: &str| {
-        attributes.iter().any(|it| words(it.split(['(', '=']).next().unwrap_or_default()).next_back() == Some(name))
-    };
-    let marker = has("ignore").then(|| "ignore".to_owned());
-    (has("test") || has("rstest")).then(|| TestHead {
-        name: source.field(function, "name").into_owned(),
+    let attributes = attributes(source, Some(node).filter(|it| it.kind() == "function_item")?);
+    attributes.iter().any(|it| TEST_ATTRIBUTES.contains(&it.as_str())).then(|| TestHead {
+        name: source.field(node, "name").into_owned(),
         is_group: false,
-        marker,
+        marker: attributes.into_iter().find(|it| it == "ignore"),
     })
 }
 
 fn assertion(source: &Source, node: Node) -> Option<Strength> {
     if node.kind() == "function_item" {
-        return node.prev_named_sibling().filter(|it| source.of(*it).contains("should_panic")).map(|_| Strength::Exact);
+        return attributes(source, node).iter().any(|it| it == "should_panic").then_some(Strength::Exact);
     }
     let callee = source.callee(Some(node).filter(|it| source.grammar.calls.contains(&it.kind()))?);
     match words(&callee).next_back()? {
+        "assert" if source.of(node).contains("matches!") => Some(Strength::Exact),
         "assert" => Some(Strength::of_condition(&source.of(node))),
         "assert_ne" => Some(Strength::Partial),
         "panic" | "unwrap_err" | "expect_err" => Some(Strength::Exact),

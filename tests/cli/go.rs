@@ -166,7 +166,7 @@ fn new_code_is_broken_in_place() {
 +type Totaller interface{ Total() int }
 +
 +func New(name string) *Cart {
-+	return &Cart{name: name} #=> needed
++	return &Cart{name: name} #=> guarded
 +}
 +func (c *Cart) Add(price int) {
 +	c.items = append(c.items, price) #=> guarded

@@ -3,7 +3,7 @@
 use super::shim::{MARK, PIPE_VARIABLE};
 use crate::edit::Edit;
 use crate::runner::{Bench, Probes};
-use crate::syntax::{Node, Source, ancestors, hash_of};
+use crate::syntax::{ancestors, hash_of};
 
 /// A test's thread bears its name, and reports once. One with no name may be a pool's, and serve many tests.
 const MAX_UNNAMED_REPORTS: u8 = 200;
@@ -36,24 +36,8 @@ fn {name}(nth: usize, site: usize) {{
         let statement = source.root().descendant_for_byte_range(at, at + 1)?;
         let depth = ancestors(statement).filter(|it| it.kind() == "mod_item" && it.start_byte() < at).count();
         let module = if depth == 0 { "self::".to_owned() } else { "super::".repeat(depth) };
-        let call = Edit::new(path, at..at, format!("{module}{name}({nth}, {site}); "));
-        (!is_constant(source, statement)).then_some(call)
+        Some(Edit::new(path, at..at, format!("{module}{name}({nth}, {site}); ")))
     };
     let length = source.text.bytes().len();
     probes.sites.iter().enumerate().filter_map(call).chain([Edit::new(path, length..length, definition)]).collect()
-}
-
-/// Whether the compiler may have to run it.
-fn is_constant(source: &Source, node: Node) -> bool {
-    let holders = ["function_item", "closure_expression", "const_block", "const_item", "static_item"];
-    ancestors(node)
-        .filter(|it| it.start_byte() < node.start_byte())
-        .find(|it| holders.contains(&it.kind()))
-        .is_some_and(|holder| {
-            let head = source.text.get(
-                holder.start_byte()
-                    ..holder.child_by_field_name("name").map_or(holder.start_byte(), |it| it.start_byte()),
-            );
-            holder.kind().starts_with("const") || head.contains("const ") || holder.kind() == "static_item"
-        })
 }
