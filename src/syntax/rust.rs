@@ -1,5 +1,6 @@
 //! Rust.
 
+mod format;
 mod values;
 
 use super::grammar::BRACES;
@@ -58,6 +59,7 @@ pub const RUST: Grammar = Grammar {
     members: &[("scoped_identifier", "name"), ("scoped_type_identifier", "name")],
     inert,
     is_plain_decorator: |text| text.starts_with("#[derive") || text.starts_with("#[cfg"),
+    interpolation: format::interpolation,
     imports,
     essence,
     takes_probe: |source, statement| !is_constant(source, statement),
@@ -71,6 +73,7 @@ pub const RUST: Grammar = Grammar {
 fn inert(source: &Source, node: Node) -> Option<Inert> {
     match node.kind() {
         "empty_statement" => Some(Inert::Layout),
+        "," | "identifier" => format::is_absorbed(source, node).then_some(Inert::Layout),
         "line_comment" | "block_comment" => node.child_by_field_name("doc").map(|_| Inert::Docs),
         "visibility_modifier" | "lifetime" => Some(Inert::Types),
         "attribute_item" | "inner_attribute_item" => {

@@ -33,11 +33,17 @@ fn {name}(nth: usize, site: usize) {{
 "#
     );
     let call = |(nth, &(site, at)): (usize, &(usize, usize))| {
-        let statement = source.root().descendant_for_byte_range(at, at + 1)?;
-        let depth = ancestors(statement).filter(|it| it.kind() == "mod_item" && it.start_byte() < at).count();
+        let above: Vec<_> =
+            source.root().descendant_for_byte_range(at, at + 1).into_iter().flat_map(ancestors).collect();
+        let depth = above.iter().filter(|it| it.kind() == "mod_item" && it.start_byte() < at).count();
         let module = if depth == 0 { "self::".to_owned() } else { "super::".repeat(depth) };
-        Some(Edit::new(path, at..at, format!("{module}{name}({nth}, {site}); ")))
+        let call = format!("{module}{name}({nth}, {site}); ");
+        let arm = above.iter().find(|it| it.kind() == "match_arm").and_then(|it| it.child_by_field_name("value"));
+        match arm.filter(|value| value.start_byte() == at) {
+            Some(value) => Edit::around(path, value.byte_range(), &format!("{{ {call}"), " }"),
+            None => vec![Edit::new(path, at..at, call)],
+        }
     };
     let length = source.text.bytes().len();
-    probes.sites.iter().enumerate().filter_map(call).chain([Edit::new(path, length..length, definition)]).collect()
+    probes.sites.iter().enumerate().flat_map(call).chain([Edit::new(path, length..length, definition)]).collect()
 }
