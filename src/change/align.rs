@@ -1,9 +1,9 @@
 //! Decides which old statement or clause became which new one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use crate::syntax::{Clause, Kind, Statement, Token};
+use crate::syntax::{Clause, Kind, Role, Statement, Token};
 
 /// Past this many comparisons, a stretch is paired by position or not at all.
 const MAX_COMPARISONS: usize = 20_000;
@@ -67,6 +67,9 @@ pub fn statement_score(old: &Statement, new: &Statement) -> f32 {
     if is_import(old) != is_import(new) || is_compound(old) != is_compound(new) {
         return 0.0;
     }
+    if is_compound(old) && is_other_branch(old, new) {
+        return 0.0;
+    }
     let likeness = likeness(&old.tokens(), &new.tokens());
     let same_kind = old.node.kind() == new.node.kind();
     let same_subject = match subject(old) {
@@ -78,6 +81,17 @@ pub fn statement_score(old: &Statement, new: &Statement) -> f32 {
         () if same_kind && likeness >= 0.4 || likeness >= 0.6 && !is_compound(old) => likeness,
         () => 0.0,
     }
+}
+
+/// Another condition around other statements. Pairing the two would mix an old head with a new body.
+fn is_other_branch(old: &Statement, new: &Statement) -> bool {
+    let head = |it: &Statement<'_>| {
+        it.clauses[0].tokens.iter().filter(|token| token.role != Role::Shape).cloned().collect::<Vec<_>>()
+    };
+    let (before, after) = (head(old), head(new));
+    let kept: HashSet<_> = new.all().iter().map(|it| it.hash).collect();
+    let is_alike = likeness(&before.iter().collect::<Vec<_>>(), &after.iter().collect::<Vec<_>>()) >= 0.7;
+    !is_alike && !old.all().iter().any(|it| kept.contains(&it.hash))
 }
 
 pub fn clause_score(old: &Clause, new: &Clause) -> f32 {
