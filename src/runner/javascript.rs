@@ -31,6 +31,14 @@ const HOOKS: &[(&str, &str)] = hooks!(
     "children.cjs" "steps.cjs" "jest.cjs" "mocha.cjs" "node_test.cjs" "vitest.cjs" "vitest_reporter.mjs"
 );
 
+/// No look for updates, and no task runner that replays an earlier run in place of this one.
+const SWITCHES: [(&str, &str); 4] = [
+    ("npm_config_update_notifier", "false"),
+    ("TURBO_FORCE", "true"),
+    ("NX_SKIP_NX_CACHE", "true"),
+    ("NX_DAEMON", "false"),
+];
+
 fn install(bench: &Bench, environment: &mut Environment, command: &mut String) -> Result<()> {
     for (name, code) in HOOKS {
         fs::write(bench.hooks.join(name), code)?;
@@ -44,7 +52,7 @@ fn install(bench: &Bench, environment: &mut Environment, command: &mut String) -
     fs::write(bench.hooks.join("project.json"), project.to_string())?;
     let preload = format!("--require {}", serde_json::json!(bench.hooks.join("hook.cjs")));
     prepend(environment, "NODE_OPTIONS", &preload, " ");
-    environment.insert("npm_config_update_notifier".into(), "false".into());
+    environment.extend(SWITCHES.map(|(name, value)| (name.into(), value.into())));
     // These belong to a test runner that started wouldfail itself.
     environment.remove(OsStr::new("NODE_TEST_CONTEXT"));
     if sources.is_empty() { Ok(()) } else { shim_node(bench, environment, &preload) }

@@ -302,7 +302,11 @@ fn test(source: &Source, node: Node) -> Option<TestHead> {
         .flat_map(|it| named_children(*it))
         .filter(is_on)
         .map(|it| source.field(it, "key"));
-    let mut markers = names.iter().map(|it| (*it).to_owned()).chain(in_options.map(Into::into));
+    let body = arguments.last()?.child_by_field_name("body").filter(|it| it.kind() == "statement_block");
+    let first = body.and_then(|it| named_children(it).first().map(|statement| source.of(*statement)));
+    let opening = first.as_deref().and_then(|text| text.trim_start_matches("return ").split_once(".skip("));
+    let skips_itself = opening.filter(|(owner, _)| words(owner).eq([*owner])).map(|_| "skip".to_owned());
+    let mut markers = names.iter().map(|it| (*it).to_owned()).chain(in_options.map(Into::into)).chain(skips_itself);
     let marker = markers.find(|it| {
         matches!(it.as_str(), "skip" | "only" | "todo" | "skipIf" | "xit" | "xtest" | "xdescribe" | "fit" | "fdescribe")
     });
@@ -330,11 +334,23 @@ fn assertion(source: &Source, node: Node) -> Option<Strength> {
         || matches!(opening[..], ["t", matcher] if !matches!(matcher, "test" | "log" | "end" | "mock" | "diagnostic"))
         || callee.contains(".should.")
         || callee.contains(".expect")
-        || callee.starts_with("require(\"node:assert");
+        || callee.starts_with("require(") && callee.contains("assert")
+        || chain.kind() == "call_expression" && is_imported_assertion(source, &callee);
     let matcher = words(&callee).next_back()?;
     asserts.then(|| match matcher {
         "assert" | "ok" => Strength::of_condition(&source.field(chain, "arguments")),
+        "toBeFalsy" | "toBeTypeOf" | "a" | "an" => Strength::Presence,
+        "toThrow" | "toThrowError" | "throw" if source.field(chain, "arguments") == "()" => Strength::Presence,
         _ if callee.contains(".not.") => Strength::of_matcher(matcher).min(Strength::Partial),
+        _ if matcher.ends_with("Snapshot") || matcher.to_lowercase().ends_with("undefined") => Strength::Exact,
         _ => Strength::of_matcher(matcher),
     })
+}
+
+/// As `equal` is after `import { equal } from "node:assert"`.
+fn is_imported_assertion(source: &Source, name: &str) -> bool {
+    let sounds_like_one = name.to_lowercase().ends_with("equal")
+        || name.starts_with("doesNot")
+        || matches!(name, "ok" | "throws" | "rejects" | "match" | "fail" | "ifError");
+    sounds_like_one && !name.contains('.') && source.mentions("assert")
 }

@@ -22,8 +22,15 @@ static NEWER: LazyLock<&str> = LazyLock::new(|| {
 fn package(tools: &str, script: &str, files: &str) -> Project {
     let manifest = serde_json::json!({ "name": "shop", "scripts": { "test": script } });
     let project = Project::new(&format!("@ .gitignore\n node_modules\n dist\n@ package.json\n {manifest}\n{files}"));
-    project.sh(&format!("[ -z '{tools}' ] || cp -a $TOOLS/{tools}/node_modules ."));
+    project.sh(&format!(
+        "[ -z '{tools}' ] || cp -al $TOOLS/{tools}/node_modules . || cp -an $TOOLS/{tools}/node_modules ."
+    ));
     project
+}
+
+/// Without npm, which takes as long to start as a runner does.
+fn directly(script: &str) -> String {
+    format!("--test-command 'export PATH=node_modules/.bin:$PATH; {script}'")
 }
 
 fn stat(run: &Run, name: &str) -> u64 {
@@ -65,55 +72,40 @@ const FAILURES: &str = "\
  exports.refuses = () => {
 +  throw new Error('no');  #=> guarded
  };
- exports.relayed = (cart) => {
--  cart.total;
-+  cart?.total;  #=> errored
- };
- exports.rejected = async (cart) => {
--  cart.total;
-+  cart?.total;  #=> errored
- };
- exports.surprising = (cart) => {
--  cart.total;
-+  cart?.total;  #=> errored
-   throw new Error('closed');
- };
- exports.checked = (n) => {
--  assert.ok(n > 1);
-+  assert.ok(n > 0);  #=> errored
- };
- exports.caught = (cart) => {
--  cart.total;
+ const checked = (cart) => { assert.ok(cart !== 0); return cart; };
+ exports.touch = (cart) => {
+-  checked(cart).total;
 +  cart?.total;  #=> errored
  };
 ";
 
 const WITH_ASSERT: &str = "\
-+const assert = require('node:assert'), kinds = require('../src/kinds');
++const assert = require('node:assert'), { exact, refuses, touch } = require('../src/kinds');
 +describe('kinds', () => {
-+  it('exact', () => assert.equal(kinds.exact(), 2));
-+  it('refuses', () => assert.throws(() => kinds.refuses()));
-+  it('relayed', () => assert.doesNotThrow(() => kinds.relayed()));
-+  it('rejected', () => assert.doesNotReject(kinds.rejected()));
-+  it('surprising', () => assert.throws(() => kinds.surprising(), /closed/));
-+  it('checked', () => kinds.checked(1));
++  it('exact', () => assert.equal(exact(), 2));
++  it('refuses', () => assert.throws(refuses));
++  it('relayed', () => assert.doesNotThrow(() => touch()));
++  it('rejected', () => assert.doesNotReject(async () => touch()));
++  it('surprised', () => assert.throws(() => { touch(); throw new Error('closed'); }, /closed/));
++  it('checked', () => touch(0));
 +  it('caught', () => {
-+    try { kinds.caught(); } catch { assert.fail('it threw'); }
++    try { touch(); } catch { assert.fail('it threw'); }
 +  });
 +});
 ";
 
 const WITH_EXPECT: &str = "\
-+const kinds = require('../src/kinds');
++const { exact, refuses, touch } = require('../src/kinds');
 +describe('kinds', () => {
-+  it('exact', () => expect(kinds.exact()).toMatchInlineSnapshot(`2`));
-+  it('refuses', () => expect(() => kinds.refuses()).toThrow());
-+  it('relayed', () => expect(() => kinds.relayed()).not.toThrow());
-+  it('rejected', () => expect(kinds.rejected()).resolves.toBeUndefined());
-+  it('surprising', () => expect(() => kinds.surprising()).toThrow('closed'));
-+  it('checked', () => kinds.checked(1));
++  it('exact', () => expect(exact()).toMatchInlineSnapshot(`2`));
++  it('refuses', () => expect(refuses).toThrow());
++  it('relayed', () => expect(() => touch()).not.toThrow());
++  it('rejected', () => expect((async () => touch())()).resolves.toBeUndefined());
++  it('surprised', () => expect(() => { touch(); throw new Error('closed'); }).toThrow('closed'));
++  it('counted', () => { expect.assertions(1); touch(); expect(1).toBe(1); });
++  it('checked', () => touch(0));
 +  it('caught', () => {
-+    try { kinds.caught(); } catch {
++    try { touch(); } catch {
 +      expect(true).toBe(false);
 +    }
 +  });
@@ -122,8 +114,8 @@ const WITH_EXPECT: &str = "\
 
 #[track_caller]
 fn tells_assertions_from_crashes(tools: &str, script: &str, tests: &str) {
-    let project = package(tools, script, &format!("{FAILURES}@ test/kinds.test.js\n{tests}"));
-    project.assert_verdicts(NPM_TEST).exits(1).says("test/kinds.test.js::kinds > ");
+    let project = package(tools, "", &format!("{FAILURES}@ test/kinds.test.js\n{tests}"));
+    project.assert_verdicts(&directly(script)).exits(1).says("test/kinds.test.js::kinds > ");
 }
 
 #[test]
@@ -167,9 +159,12 @@ fn workers_report_their_tests() {
 
 #[test]
 fn linters_thresholds_and_a_first_runner_do_not_end_a_compound_script() {
-    let script = "oxlint -D no-unused-vars -D no-unused-expressions src && node --test test/first.js && c8 --100 mocha test/*.test.js";
-    let first = format!("@ test/first.js\n {NODE_TEST}\n it('loads', () => {{ require('../src/shop'); }});");
-    package("node", script, &(shop_tests("") + &first)).assert_verdicts(NPM_TEST);
+    let script =
+        "oxlint -D eqeqeq src && node --test test/first.js && c8 --check-coverage --lines 100 mocha test/*.test.js";
+    let first = format!(
+        "@ test/first.js\n {NODE_TEST}\n it('is not dear', () => {{ if (require('../src/shop').fee(50)) throw 1; }});"
+    );
+    package("node", script, &(shop_tests("").replace("> 50", "> 50 == true") + &first)).assert_verdicts(NPM_TEST);
 }
 
 #[test]
@@ -291,19 +286,19 @@ fn a_verdict_is_remembered_until_a_file_that_was_read_changes() {
  it('is even', () => equal(rate() % 2, 0));";
     let jest = "NODE_OPTIONS=--experimental-vm-modules jest";
     for script in [jest, "vitest --globals", "mocha", "node --test"] {
-        let project = package(&NEWER, script, files);
-        let verdict = || project.check(NPM_TEST).verdict_at("src/rate.mjs", 3);
+        let (project, arguments) = (package(&NEWER, "", files), directly(script));
+        let verdict = || project.check(&arguments).verdict_at("src/rate.mjs", 3);
         assert_eq!(verdict(), "guarded", "{script}");
         project.sh(
             "git checkout -q main; echo notes > NOTES.md; echo // >> src/apart.mjs; git add -A; git commit -qm more
                     git checkout -q pr; git rebase -q main",
         );
-        assert_eq!(stat(&project.check(NPM_TEST), "test_runs"), 0, "{script}");
-        for edit in ["echo 2 > factor.txt", "git checkout -q .; sed -i 's/=> n/=> 2 * n/' src/scale.mjs"] {
+        assert_eq!(stat(&project.check(&arguments), "test_runs"), 0, "{script}");
+        for (edit, expected) in
+            [("echo 2 > factor.txt", "unnoticed"), ("sed -i 's|=> n|=> n / 2|' src/scale.mjs", "guarded")]
+        {
             project.sh(edit);
-            assert_eq!(verdict(), "unnoticed", "{script} after {edit}");
-            project.sh("git checkout -q .");
-            assert_eq!(verdict(), "guarded", "{script}");
+            assert_eq!(verdict(), expected, "{script} after {edit}");
         }
     }
 }

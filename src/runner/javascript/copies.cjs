@@ -1,7 +1,7 @@
 // Notices when a run loads a copy of a changed file that will not follow the scratch tree.
 "use strict";
 
-const { join } = require("node:path");
+const { dirname, join } = require("node:path");
 const { plan, emit, fs, project, relative, stem } = require("./plan.cjs");
 
 const CODE = /\.[cm]?[jt]sx?$/;
@@ -22,31 +22,36 @@ function isInstalledCopy(file, path) {
 }
 
 /**
- * Whether a file is build output from before this run, which this source may have gone into.
+ * Whether a file may have been made from this source: it bears its name, or lies in a build folder beside it.
  * @param {string} copy
  * @param {string} path
  */
-function isOldBuildOf(copy, path) {
-  const [folder, above = ""] = BUILD_FOLDER.exec(copy) ?? [];
-  const isCompiled = stem(copy) === stem(path) && /\.[cm]?js$/.test(copy) && /\.[cm]?tsx?$/.test(path);
-  const isBuilt = folder ? path.startsWith(above) && !path.startsWith(folder) : copy.split(".")[0] === path.split(".")[0];
-  if (!isBuilt || (project().sources.has(copy) && !isCompiled)) return false;
-  const built = fs.statSync(join(plan.root, copy), { throwIfNoEntry: false });
-  return Boolean(built && built.mtimeMs < fs.statSync(join(__dirname, "plan.json")).mtimeMs);
+function mayComeFrom(copy, path) {
+  const [folder, above = ""] = (!copy.startsWith("/") && BUILD_FOLDER.exec(copy)) || [];
+  const isInBuild = Boolean(folder && path.startsWith(above) && !path.startsWith(folder));
+  const isNamesake = stem(copy) === stem(path);
+  if (!project().sources.has(copy)) return isInBuild || isNamesake;
+  // Compiled TypeScript is sometimes committed.
+  const isCompiled = isNamesake && /\.[cm]?js$/.test(copy) && /\.[cm]?tsx?$/.test(path);
+  return isCompiled && (isInBuild || dirname(copy) === dirname(path));
+}
+
+/** @param {string} file */
+function isOlderThanRun(file) {
+  return fs.existsSync(file) && fs.statSync(file).mtimeMs < fs.statSync(join(__dirname, "plan.json")).mtimeMs;
 }
 
 /** @param {string} file One that was read. */
 function noteCopy(file) {
   const isInstalled = file.includes("/node_modules/");
-  if (!CODE.test(file) || /\.d\.[cm]?ts$/.test(file) || (isInstalled && !stems.has(stem(file)))) return;
+  const isOurs = file.startsWith(__dirname);
+  if (!CODE.test(file) || /\.d\.[cm]?ts$/.test(file) || isOurs || (isInstalled && !stems.has(stem(file)))) return;
   const copy = relative(file);
   for (const { path, probes } of watched) {
     if (path === copy) {
       if (probes.length) emit("loaded", { path, probed: true });
-    } else if (plan.origins.some((origin) => join(origin, path) === file)) {
-      emit("elsewhere", { path, copy });
-    } else if (!copy.startsWith("/") && (isInstalled ? isInstalledCopy(file, path) : isOldBuildOf(copy, path))) {
-      emit("elsewhere", { path, copy });
+    } else if (isInstalled ? copy !== file && isInstalledCopy(file, path) : mayComeFrom(copy, path)) {
+      if (isOlderThanRun(file)) emit("elsewhere", { path, copy });
     }
   }
 }

@@ -16,6 +16,8 @@ function configure(exports) {
       const quiet = { collectCoverage: false, coverageThreshold: undefined, notify: false };
       Object.assign(globalConfig, quiet, { bail: 0, passWithNoTests: true, forceExit: true });
     }
+    // The chosen tests are already those of the shard.
+    if (plan.tests) globalConfig.shard = undefined;
     // Workers cost more to start than a few tests do to run.
     if (narrows && (plan.tests?.length ?? 0) < 100) globalConfig.maxWorkers = 1;
     return { ...rest, globalConfig: Object.freeze(globalConfig) };

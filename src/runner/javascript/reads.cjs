@@ -21,6 +21,8 @@ const NATIVE_READERS = /^node:(sqlite|wasi)$/;
 const isVitest = program.endsWith("/vitest/vitest.mjs");
 /** @type {Set<string | null>} */
 const seen = new Set();
+/** @type {Set<string>} */
+const examined = new Set();
 
 /** @param {string | null} path */
 function report(path) {
@@ -46,13 +48,18 @@ function caller() {
 /** @param {string} file */
 const isOwnCode = (file) => file.includes(plan.root) && !file.includes("/node_modules/");
 
+/** @param {unknown} target What a function of `fs` was given. */
+function fileOf(target) {
+  const isPath = typeof target === "string" || Buffer.isBuffer(target) || Object(target).protocol === "file:";
+  return isPath ? linked(absolute(String(target))) : undefined;
+}
+
 /**
  * Its path in the project, if it has one.
- * @param {unknown} target
+ * @param {string | undefined} file
  */
-function ownPath(target) {
-  if (typeof target !== "string" && !Buffer.isBuffer(target) && !Object(target).href) return undefined;
-  const file = linked(absolute(String(target)));
+function ownPath(file) {
+  if (file === undefined) return undefined;
   const origin = plan.origins.find((it) => file.startsWith(`${it}/`));
   const path = origin ? file.slice(origin.length + 1) : relative(file);
   return path.startsWith("/") || /(^|\/)(node_modules|\.git)(\/|$)/.test(path) ? undefined : path;
@@ -74,12 +81,14 @@ function linked(file) {
 
 /** @param {unknown} target */
 function noteRead(target) {
-  if (plan.records && typeof target === "string" && target.includes("/node_modules/")) noteCopy(absolute(target));
-  const path = ownPath(target);
-  if (path === undefined || seen.has(path) || caller().includes(CRAWLER)) return;
-  report(path);
-  const file = `${plan.root}/${path}`;
+  const file = fileOf(target);
+  if (file === undefined || examined.has(file)) return;
+  const path = ownPath(file);
+  if (path !== undefined && caller().includes(CRAWLER)) return;
+  examined.add(file);
   if (plan.records) noteCopy(file);
+  if (path === undefined) return;
+  report(path);
   // vite expands these patterns itself.
   const isSource = isVitest && project().sources.has(path) && fs.existsSync(file);
   if (isSource && /import\.meta\.glob|import\(\s*`/.test(fs.readFileSync(file, "utf8"))) report("/");
@@ -90,7 +99,7 @@ function noteRead(target) {
  * @param {any} options
  */
 function noteListing(target, options) {
-  const path = ownPath(target);
+  const path = ownPath(fileOf(target));
   if (path === undefined || seen.has(`${path}/`)) return;
   const files = callers();
   const isFinder = isVitest || files.some((file) => FINDERS.test(file));
@@ -103,7 +112,7 @@ function noteListing(target, options) {
  */
 function noteLook(target) {
   if (String(target).includes("/node_modules/")) return;
-  const path = ownPath(target);
+  const path = ownPath(fileOf(target));
   if (path !== undefined && !seen.has(path) && isOwnCode(caller())) report(path);
 }
 

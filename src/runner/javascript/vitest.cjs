@@ -49,6 +49,8 @@ class Reporter {
       vite?.config.configFileDependencies.forEach(noteRead);
       if (config.snapshotOptions.updateSnapshot === "all") config.snapshotOptions.updateSnapshot = "new";
       if (isExperiment) Object.assign(config, { bail: 0, passWithNoTests: true });
+      // The chosen tests are already those of the shard.
+      if (plan.tests) config.shard = undefined;
       if (index && !config.runner?.startsWith(plan.scratch)) config.runner = runnerModule(config.runner, vitest.version, index);
     });
     wrap(vitest.specifications, "getRelevantTestSpecifications", async (find, args) => {
