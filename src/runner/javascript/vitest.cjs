@@ -83,8 +83,6 @@ function extend(Base, global) {
     /** @param {any} config */
     constructor(config) {
       super(config);
-      const { snapshotEnvironment } = config.snapshotOptions;
-      Object.assign(snapshotEnvironment, { async saveSnapshotFile() {}, async removeSnapshotFile() {} });
       follow(this);
     }
   };
@@ -125,6 +123,8 @@ function follow(runner) {
   const closeSkipped = () => open.forEach((task) => task.result?.state === "skip" && close(task, task.result));
 
   wrap(runner, "onCollected", (own, [files]) => {
+    const { snapshotEnvironment } = runner.config.snapshotOptions;
+    Object.assign(snapshotEnvironment, { async saveSnapshotFile() {}, async removeSnapshotFile() {} });
     for (const file of files) {
       const name = namer();
       choose(file, (titles) => name(file.filepath, titles), []);
