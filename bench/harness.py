@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import argparse
 import json
 import os
 import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,6 +91,13 @@ class Bench:
         if result["problem"]:
             sys.exit(f"{repository.name}: {run.output}")
         return run, result
+
+
+def start(parser: argparse.ArgumentParser, *packages: str) -> tuple[Bench, argparse.Namespace]:
+    parser.add_argument("--bin", type=Path, default=PROJECT / "target/release/wouldfail")
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "wouldfail.bench"))
+    options = parser.parse_args()
+    return Bench(options.work, options.bin, ["pytest", *packages]), options
 
 
 def git(repository: Path, *arguments: str | Path) -> str:

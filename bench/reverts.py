@@ -13,12 +13,11 @@ import json
 import math
 import shutil
 import statistics
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import PROJECT, Bench, Timed, header, row
+from harness import Bench, Timed, header, row, start
 
 
 @dataclass(frozen=True)
@@ -115,8 +114,8 @@ def without(old: Path, new: Path, base: Path, changes: list[Any]) -> None:
         text = file.read_text().splitlines(keepends=True)
         groups = [node for node in ast.parse("".join(text)).body if isinstance(node, ast.ClassDef) and node.name == group]
         for node in (node for group in groups for node in group.body if getattr(node, "name", "") == name):
-            start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
-            text[start - 1 : node.end_lineno] = ["    pass\n"]
+            first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+            text[first - 1 : node.end_lineno] = ["    pass\n"]
         file.write_text("".join(text))
 
 
@@ -150,11 +149,8 @@ def small(bench: Bench) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=["releases", "small", "agreement"])
-    parser.add_argument("--bin", type=Path, default=PROJECT / "target/release/wouldfail")
-    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "wouldfail.bench"))
     parser.add_argument("--project", action="append", help="only this project")
-    options = parser.parse_args()
-    bench = Bench(options.work, options.bin, ["pytest", "pyyaml", "click", "keel-workflow==1.34.0"])
+    bench, options = start(parser, "pyyaml", "click", "keel-workflow==1.34.0")
     steps = [step for step in STEPS if step.name in (options.project or [step.name])]
     tables = {"releases": lambda: releases(bench, steps), "small": lambda: small(bench), "agreement": lambda: agreement(bench, steps)}
     for name in options.tables:
