@@ -385,7 +385,9 @@ impl<'s> Builder<'s> {
         let may_be_bare =
             form.is_some() || grammar.bare_bodies.iter().any(|&(kind, name)| kind == parent.kind() && name == field);
         let continues_chain = field != "consequence" && grammar.conditionals.contains(&node.kind());
-        if !is_block && (!may_be_bare || !node.is_named() || node.is_extra() || continues_chain) {
+        if !is_block
+            && (!may_be_bare || !node.is_named() || node.is_extra() || continues_chain || node.kind() == "switch_label")
+        {
             return None;
         }
         let nodes = if is_block { node.named_children(&mut node.walk()).collect() } else { vec![node] };
