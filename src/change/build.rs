@@ -94,6 +94,14 @@ fn of_piece(pieces: &[Piece], index: usize, results: &Results) -> Vec<Change> {
         return vec![whole];
     }
     let mut changes: Vec<_> = parts.iter().map(|part| of_part(pieces, piece, part, results)).collect();
+    let in_class = piece.new.scope.around.last().is_some_and(|it| it.kind == Kind::Container);
+    if let Some(method) = piece.new.only_statement().filter(|it| is_definition && in_class && it.kind == Kind::Function)
+    {
+        let removed = [Mutator { path: piece.new.scope.path(), source: method.source }.removed_method(method)];
+        changes
+            .iter_mut()
+            .for_each(|change| change.result_breaks = [&removed, &change.result_breaks[..]].concat().into());
+    }
     let carrier = parts.iter().position(|part| !only_declares(piece, part)).filter(|_| !is_definition);
     if let Some(index) = carrier {
         let part = changes.remove(index);

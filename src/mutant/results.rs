@@ -34,6 +34,12 @@ impl<'a> Mutator<'a> {
         own.chain(outer.take(MAX_OUTER_FUNCTIONS)).collect()
     }
 
+    /// Without a new method, an inherited or built-in one takes its place.
+    pub fn removed_method(self, method: &Statement) -> Mutant {
+        let filler = if self.source.grammar.indented { self.source.grammar.empty_statement } else { "" };
+        self.replacing(Operator::StatementRemoved, method.span.clone(), filler, "the method removed")
+    }
+
     fn all_at_once(self, heads: &[Head<'a>], operator: Operator, description: &str) -> Option<Mutant> {
         let each =
             heads.iter().filter_map(|head| self.of_statement(*head).into_iter().find(|it| it.operator == operator));
