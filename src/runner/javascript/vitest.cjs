@@ -47,6 +47,7 @@ class Reporter {
     this.vitest = vitest;
     [vitest, ...vitest.projects].forEach(({ config, vite }, index) => {
       vite?.config.configFileDependencies.forEach(noteRead);
+      vite?.config.server.fs.allow.push(plan.scratch);
       if (config.snapshotOptions.updateSnapshot === "all") config.snapshotOptions.updateSnapshot = "new";
       if (isExperiment) Object.assign(config, { bail: 0, passWithNoTests: true });
       // The chosen tests are already those of the shard.
