@@ -6,7 +6,7 @@ use super::{Grammar, Import, Inert, Node, Rewrite, Slot, Source, Strength, TestH
 pub const JAVA: Grammar = Grammar {
     extensions: &["java"],
     language: || tree_sitter_java::LANGUAGE.into(),
-    empty_statement: ";",
+    empty_statement: "{}",
     crash_statement: "if (true) throw new IllegalStateException(\"broken\");",
     bare_return: "if (true) return;",
     blocks: &["block", "class_body", "interface_body", "constructor_body", "switch_block", "enum_body_declarations"],
@@ -17,6 +17,7 @@ pub const JAVA: Grammar = Grammar {
         ("for_statement", "body"),
         ("enhanced_for_statement", "body"),
         ("while_statement", "body"),
+        ("switch_rule", ""),
     ],
     functions: &[
         "method_declaration",

@@ -164,7 +164,7 @@ fn new_code_is_broken_in_place() {
 +
 +impl Cart {
 +    pub fn new() -> Self {
-+        Self { items: Vec::new() } #=> needed
++        Self { items: Vec::new() } #=> guarded
 +    }
 +    pub fn add(&mut self, price: u32) {
 +        self.items.push(price); #=> guarded

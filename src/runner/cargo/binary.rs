@@ -150,7 +150,7 @@ impl<'a> Binary<'a> {
         }
         let (status, faults) = match stream.exit_code() {
             0 => (Status::Passed, Vec::new()),
-            _ => (Status::Failed, vec![fault::of_test(shim, &self.workspace, &output, "")]),
+            _ => (Status::Failed, vec![fault::of_test(shim, &self.workspace, name, &output, "")]),
         };
         shim.end(self.id(name), status, started.elapsed().as_secs_f32(), faults, reach.of(name))?;
         shim.emit(&Event::Done {})?;

@@ -6,9 +6,9 @@ use std::process::Command;
 
 use anyhow::Result;
 
-use super::SAVED;
 use super::libtest::{self, AS_JSON, Arguments};
 use super::shim::{Shim, hand_over};
+use super::{LAUNCHER, SAVED, config};
 
 const KIND: &str = " (doctest)";
 
@@ -27,11 +27,19 @@ pub fn run(shim: &Shim) -> Result<u8> {
         command.args(&shim.arguments);
         return hand_over(command);
     }
+    let workspace = std::env::current_dir()?;
+    let has_own_runner = !config::own_runner(&workspace, &std::env::vars_os().collect()).is_empty()
+        || !shim.words().iter().any(|it| it.ends_with(LAUNCHER));
     let (mut words, mut for_harness) = (shim.words().into_iter(), Vec::new());
     while let Some(word) = words.next() {
-        if word == "--test-args" { for_harness.extend(words.next()) } else { _ = command.arg(word) }
+        match word.as_str() {
+            "--test-args" => for_harness.extend(words.next()),
+            // With a runner, merged examples share one process.
+            "--test-runtool" if !has_own_runner => drop(words.next()),
+            _ => _ = command.arg(word),
+        }
     }
-    let (arguments, workspace) = (Arguments::parse(for_harness), std::env::current_dir()?);
+    let arguments = Arguments::parse(for_harness);
     let filters = if shim.is_narrowed() { filters(shim, &workspace) } else { Vec::new() };
     if shim.is_stopped() || shim.is_narrowed() && filters.is_empty() {
         return Ok(shim.exit_code(0));

@@ -28,7 +28,7 @@ const LIBRARY_ASSERTIONS: &str = "snapshot assertion|expect test failed|Expectat
     Unexpected stdout|Unexpected stderr|Unexpected success|Unexpected return code|---- expected:|Test failed: assertion failed";
 
 /// `output` is what the test printed, and `verdict` what the harness added.
-pub fn of_test(shim: &Shim, workspace: &Path, output: &str, verdict: &str) -> Fault {
+pub fn of_test(shim: &Shim, workspace: &Path, name: &str, output: &str, verdict: &str) -> Fault {
     static PANICKED: LazyLock<Option<Regex>> =
         LazyLock::new(|| Regex::new(r"thread '.*' (?:\([0-9]+\) )?panicked at (.+):([0-9]+):([0-9]+):\n").ok());
     let found: Vec<_> = PANICKED.iter().flat_map(|pattern| pattern.captures_iter(output)).collect();
@@ -60,10 +60,10 @@ pub fn of_test(shim: &Shim, workspace: &Path, output: &str, verdict: &str) -> Fa
         Some((_, message)) if verdict.starts_with("panic did not contain") && !is_from_runtime(&message) => {
             fault(UNMET, verdict)
         }
-        Some((frame, message)) => {
-            let kind = if output.starts_with("Test executable failed") { DOCTEST_PANIC } else { PANIC };
-            Fault { frames: vec![frame], ..fault(kind, &message) }
-        }
+        Some((frame, message)) => Fault {
+            frames: vec![frame],
+            ..fault(if name.contains("(line ") { DOCTEST_PANIC } else { PANIC }, &message)
+        },
         None if output.contains("expect test failed") => fault(UNMET, output),
         None => fault("error", &format!("{output}{verdict}")),
     }

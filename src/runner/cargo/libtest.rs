@@ -103,7 +103,7 @@ pub fn follow(shim: &Shim, mut command: Command, workspace: &Path, id_of: impl F
         let mut faults = Vec::new();
         if status == Status::Failed {
             print(&format!("test {name} ... FAILED\n{}{}\n", line.stdout, line.message));
-            faults.push(fault::of_test(shim, workspace, &line.stdout, &line.message));
+            faults.push(fault::of_test(shim, workspace, &name, &line.stdout, &line.message));
         }
         shim.end(id, status, seconds, faults, reach.of(&name))?;
     }

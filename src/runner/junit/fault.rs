@@ -28,11 +28,11 @@ pub fn is_assertion(fault: &Fault, bench: &Bench) -> bool {
         })?;
         Some(Frame { file: path.clone(), ..frame })
     };
+    // RSpec quotes the trace of an exception that it expected, with `#` before each line.
+    let trace = fault.message.lines().filter(|line| !line.contains("  # ")).collect::<Vec<_>>().join("\n");
     let is_tests_own =
         |frame: Frame| bench.is_test_code(&frame.file) == Some(true) && !gives_up_in_a_catch(bench, &frame);
-    fault.context.is_empty()
-        && is_from_a_matcher(fault)
-        && frames(&fault.message).find_map(own).is_none_or(is_tests_own)
+    fault.context.is_empty() && is_from_a_matcher(fault) && frames(&trace).find_map(own).is_none_or(is_tests_own)
 }
 
 fn is_from_a_matcher(fault: &Fault) -> bool {

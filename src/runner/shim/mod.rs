@@ -24,6 +24,8 @@ use crate::text::Text;
 const FLAG: &str = "--stand-in-for";
 /// Set while another ecosystem's test is running.
 const FOREIGN_TESTS: [&str; 4] = ["PYTEST_CURRENT_TEST", "JEST_WORKER_ID", "VITEST_WORKER_ID", "NODE_TEST_CONTEXT"];
+/// What a break says when it finds, as it runs, that it has nothing to change.
+const UNALTERED: &str = "wouldfail cannot alter this value";
 const MAX_KEPT_BYTES: usize = 1 << 16;
 pub const BUILD_ERROR: &str = "BuildError";
 
@@ -157,6 +159,10 @@ impl Shim {
 
     /// Reports a test's result, and then waits to learn whether it stops the run.
     pub fn end(&self, id: String, status: Status, seconds: f32, faults: Vec<Fault>, reach: Vec<usize>) -> Result<()> {
+        // The lab must know that such an edit is no program, although other tests ran.
+        if let Some(refusal) = faults.iter().find(|it| it.is(BUILD_ERROR) || it.message.starts_with(UNALTERED)) {
+            self.report_build_error(&refusal.runner, &refusal.message)?;
+        }
         let receipt = (status == Status::Failed && self.plan.stops)
             .then(|| self.plan.scratch.join(format!("receipt-{:x}", fastrand::u64(..))));
         self.emit(&Event::End { id, status, seconds, faults, reach, receipt: receipt.clone() })?;
@@ -172,7 +178,7 @@ impl Shim {
         self.emit(&Event::Done {}).map(|()| 0)
     }
 
-    pub fn report_build_error(&self, runner: &str, message: &str) -> Result<()> {
+    fn report_build_error(&self, runner: &str, message: &str) -> Result<()> {
         self.emit(&Event::Broken { faults: vec![fault(runner, BUILD_ERROR, message)] })
     }
 

@@ -24,6 +24,7 @@ pub fn mend(source: &Source) -> Vec<(usize, String)> {
                 });
             }
             "short_var_declaration" | "var_spec" | "range_clause" => insertions.extend(use_variables(source, node)),
+            "type_case" | "default_case" => insertions.extend(use_switched(source, node)),
             "labeled_statement" => insertions.extend(use_label(source, node)),
             _ => {}
         }
@@ -67,6 +68,13 @@ fn use_variables(source: &Source, node: Node) -> Option<(usize, String)> {
             Some((body.start_byte() + 1, uses + ";"))
         }
     }
+}
+
+/// The `v` of `switch v := x.(type)`.
+fn use_switched(source: &Source, case: Node) -> Option<(usize, String)> {
+    let name = source.of(case.parent()?.child_by_field_name("alias")?);
+    let colon = case.children(&mut case.walk()).find(|it| it.kind() == ":")?;
+    Some((colon.end_byte(), format!(" _ = {name};")))
 }
 
 fn use_label(source: &Source, statement: Node) -> Option<(usize, String)> {

@@ -98,7 +98,7 @@ impl<'s> Alterer<'s> {
         let opening = if change.contains("Wouldfail") { HELPER } else { "{" };
         Rewrite {
             before: format!("{opening} let mut v{annotation} = "),
-            after: format!("; if !({change}) {{ panic!(\"broken\") }} v }}"),
+            after: format!("; if !({change}) {{ panic!(\"wouldfail cannot alter this value\") }} v }}"),
             shown_as: Some("altered"),
         }
     }
