@@ -112,11 +112,9 @@ fn assertion(source: &Source, node: Node) -> Option<Strength> {
     let callee = source.callee(Some(node).filter(|it| it.kind() == "call_expression")?);
     let has_arguments = source.field(node, "arguments") != "()";
     match words(&callee).collect::<Vec<_>>()[..] {
-        [.., "New" | "T" | "Run" | "Log" | "Logf"] => None,
-        ["assert" | "require" | "is" | "suite" | "qt", .., matcher] | ["s", "Require" | "Assert", matcher] => {
-            Some(Strength::of_matcher(matcher))
-        }
-        ["s", matcher @ ("Equal" | "True" | "False" | "NoError" | "Nil" | "NotNil" | "Len" | "Contains" | "Empty")] => {
+        [.., "New" | "T" | "Run" | "Log" | "Logf" | "Skip" | "Require" | "Assert"] => None,
+        ["assert" | "require" | "is" | "qt", .., matcher] => Some(Strength::of_matcher(matcher)),
+        [receiver, .., matcher] if matcher.starts_with(char::is_uppercase) && is_suite(source, node, receiver) => {
             Some(Strength::of_matcher(matcher))
         }
         // Errors have a method of this name too, and so have loggers.
@@ -128,6 +126,14 @@ fn assertion(source: &Source, node: Node) -> Option<Strength> {
         }
         _ => None,
     }
+}
+
+/// Whether a name is the receiver of the test method around a node, as in a testify suite.
+fn is_suite(source: &Source, node: Node, name: &str) -> bool {
+    let method = ancestors(node).find(|it| it.kind() == "method_declaration");
+    method.is_some_and(|it| {
+        source.field(it, "name").starts_with("Test") && words(&source.field(it, "receiver")).next() == Some(name)
+    })
 }
 
 /// The condition says when the test fails, so `!=` is the exact one.

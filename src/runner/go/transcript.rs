@@ -52,6 +52,12 @@ fn is_below(name: &str, parent: &str) -> bool {
     name.strip_prefix(parent).is_some_and(|rest| rest.starts_with('/'))
 }
 
+/// On one line, and without the paths that testify puts first.
+fn in_short(output: &str) -> String {
+    let lines = output.lines().filter(|line| !line.contains("Error Trace:"));
+    lines.flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+}
+
 impl<'a> Transcript<'a> {
     pub fn new(shim: &'a Shim, package: &'a Package, verbosity: Option<&'a str>) -> Self {
         let (open, speaker, latest, undecided, over, reach) = Default::default();
@@ -220,7 +226,7 @@ impl<'a> Transcript<'a> {
 
     fn logged(&self, kind: &str, test: &Test) -> Fault {
         let own = test.output.split("\npanic: ").next().unwrap_or_default();
-        Fault { frames: frames(own, self.package), ..fault(GO.name, kind, own.trim()) }
+        Fault { frames: frames(own, self.package), ..fault(GO.name, kind, &in_short(own)) }
     }
 
     /// The process ended before its last line: by a panic, a timeout or `os.Exit`.
