@@ -113,7 +113,7 @@ mod tests {
     fn every_chosen_name_matches_its_pattern_level_by_level() {
         let mut random = fastrand::Rng::with_seed(5);
         for _ in 0..300 {
-            let name: String = (0..8).filter_map(|_| random.choice("ab/|()[]\\+*$^#.".chars())).collect();
+            let name: String = (0..8).filter_map(|_| random.choice(*b"ab/|()[]\\+*$^#.").map(char::from)).collect();
             let written = pattern(&BTreeSet::from([name.as_str()]), "").unwrap();
             assert_eq!(split(&written, '|').len(), 1, "{name}");
             let levels = split(&written, '/');

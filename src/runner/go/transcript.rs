@@ -173,10 +173,16 @@ impl<'a> Transcript<'a> {
                 match verb {
                     "PASS:" => self.end(&name, &test, Status::Passed, Vec::new()),
                     "SKIP:" => self.end(&name, &test, Status::Skipped, Vec::new()),
-                    _ => Ok(self.undecided.push((name, test))),
+                    _ => {
+                        self.undecided.push((name, test));
+                        Ok(())
+                    }
                 }
             }
-            ("PASS" | "FAIL", "") => Ok(self.is_incomplete = false),
+            ("PASS" | "FAIL", "") => {
+                self.is_incomplete = false;
+                Ok(())
+            }
             _ => Ok(()),
         }
     }
@@ -260,7 +266,10 @@ impl<'a> Transcript<'a> {
         match code {
             _ if self.has_crashed || self.resumes > 0 => Ok(()),
             // TestMain chose to run nothing.
-            0 => Ok(self.is_incomplete = false),
+            0 => {
+                self.is_incomplete = false;
+                Ok(())
+            }
             _ => self.shim.emit(&Event::Broken { faults: vec![crash] }),
         }
     }

@@ -29,6 +29,9 @@ const UNALTERED: &str = "wouldfail cannot alter this value";
 const MAX_KEPT_BYTES: usize = 1 << 16;
 pub const BUILD_ERROR: &str = "BuildError";
 
+/// It gives the exit code.
+type Job = fn(&Shim) -> Result<u8>;
+
 pub struct Shim {
     pub hooks: PathBuf,
     pub plan: Plan,
@@ -55,7 +58,7 @@ pub fn write_script(path: &Path, line: &str) -> Result<PathBuf> {
 }
 
 /// Does the job of the program that this process stands in for, if that is one of these.
-pub fn dispatch(arguments: &[OsString], jobs: &[(&str, fn(&Shim) -> Result<u8>)]) -> Option<u8> {
+pub fn dispatch(arguments: &[OsString], jobs: &[(&str, Job)]) -> Option<u8> {
     let [_, flag, name, hooks, rest @ ..] = arguments else { return None };
     let (_, job) = jobs.iter().find(|(known, _)| flag == FLAG && name == known)?;
     Some(Shim::open(hooks.into(), rest).and_then(|shim| job(&shim)).unwrap_or_else(|error| {
