@@ -85,6 +85,14 @@ fn inert(source: &Source, node: Node) -> Option<Inert> {
         // Two spellings of one type.
         "type_identifier" if source.of(node) == "any" => Some(Inert::Types),
         "interface_type" if node.named_child_count() == 0 => Some(Inert::Types),
+        // `var _ Reader = (*File)(nil)` only asks the compiler for a check.
+        "var_declaration" | "var_spec" => {
+            let spec = node.named_child(0).filter(|it| it.kind() == "var_spec").unwrap_or(node);
+            let is_check = source.field(spec, "name") == "_" && spec.child_by_field_name("type").is_some();
+            let value = source.field(spec, "value");
+            (is_check && (value.ends_with("(nil)") || value.ends_with("{}") || value.starts_with("new(")))
+                .then_some(Inert::Types)
+        }
         "expression_case" => is_elsewhere()?.then_some(Inert::Platform),
         _ => None,
     }

@@ -75,6 +75,9 @@ fn inert(source: &Source, node: Node) -> Option<Inert> {
         "empty_statement" => Some(Inert::Layout),
         "," | "identifier" => format::is_absorbed(source, node).then_some(Inert::Layout),
         "line_comment" | "block_comment" => node.child_by_field_name("doc").map(|_| Inert::Docs),
+        "const_item" if source.field(node, "name") == "_" && source.field(node, "value").starts_with("assert") => {
+            Some(Inert::Types)
+        }
         "visibility_modifier" | "lifetime" => Some(Inert::Types),
         "attribute_item" | "inner_attribute_item" => {
             let attribute = source.of(node.named_child(0)?);

@@ -402,6 +402,7 @@ fn what_no_test_could_notice_is_exempt() {
 -}
 -
 -func unused() int { return 1 }
++var _ error = (*runtime.TypeAssertionError)(nil) #=> exempt
 -
 -// Volume.
 +// Volume of a box. #=> exempt
@@ -588,4 +589,13 @@ fn a_dropped_case_is_a_lost_guard_and_a_boundary_survives() {
     for rule in ["guard-lost", "test-disabled", "test-without-assertion", "survived-mutant"] {
         assert!(run.rules().contains(&rule), "no {rule} in:\n{}", run.output);
     }
+}
+
+#[test]
+fn the_baseline_can_write_the_coverage_profile() {
+    let project = Project::new(TWO_MODULES);
+    let command = "go test -C fee -tags slow -run /small -coverprofile=c.out && go test -C tax -coverprofile=c.out";
+    let run = project.assert_verdicts(&format!("--test-command '{command}' --coverage '*/c.out'"));
+    let fee = &run.json["coverage"]["files"][0];
+    assert_eq!((&fee["covered"], &fee["uncovered"]), (&[3].into(), &[4].into()), "{}", run.output);
 }

@@ -76,7 +76,7 @@ pub fn run(shim: &Shim) -> Result<u8> {
             }
             Ok(shim.exit_code(code))
         }
-        ["clippy" | "fmt" | "doc", ..] if shim.is_experiment() => Ok(0),
+        ["clippy" | "fmt" | "doc", ..] if shim.is_experiment() || shim.plan.probes > 0 => Ok(0),
         ["build" | "b" | "check" | "c" | "llvm-cov", ..] if shim.plan.edited => supervise(&[]),
         _ => hand_over(cargo(&[])?),
     }
@@ -88,11 +88,11 @@ fn narrowed(shim: &Shim, invocation: &Invocation) -> Option<Vec<Vec<String>>> {
     if !shim.is_narrowed() || OWN_CHOICE.split(' ').any(|flag| invocation.has(flag)) {
         return None;
     }
-    let workspace = Workspace::read(shim, invocation)?;
-    let packages = workspace.selected(invocation)?;
     let ids = || shim.plan.tests.iter().flatten();
     let roots: BTreeSet<_> = ids().filter_map(|id| Some(shim.plan.root.join(id.split_once("::")?.0))).collect();
     let written: Vec<_> = shim.plan.written.iter().flatten().map(|it| shim.plan.root.join(&it.path)).collect();
+    let workspace = Workspace::read(shim, invocation, crate::syntax::hash_of((&roots, &written)))?;
+    let packages = workspace.selected(invocation)?;
     let all = || packages.iter().flat_map(|package| &package.targets);
     // A module belongs to some target whose root is in a folder above it.
     let may_hold = |target: &Target, file: &PathBuf| match all().any(|it| it.src_path == *file) {
@@ -127,9 +127,10 @@ fn compile_errors(output: &str) -> Option<String> {
 }
 
 impl Workspace {
-    fn read(shim: &Shim, invocation: &Invocation) -> Option<Self> {
+    /// It is stored for each choice of tests, since the base's tests may be in a target that is gone.
+    fn read(shim: &Shim, invocation: &Invocation, choice: u64) -> Option<Self> {
         let manifest = invocation.values(&["--manifest-path"]).pop().map(|it| format!("--manifest-path={it}"));
-        let key = crate::syntax::hash_of((std::env::current_dir().ok()?, &manifest));
+        let key = crate::syntax::hash_of((std::env::current_dir().ok()?, &manifest, choice));
         let stored = shim.hooks.join(format!("cargo-metadata-{key:x}"));
         let text = fs::read(&stored).ok().or_else(|| {
             let mut command = shim.real("cargo").ok()?;

@@ -57,8 +57,7 @@ fn test(shim: &Shim, mut invocation: Invocation) -> Result<u8> {
     if let Some((_, words)) = invocation.flags.iter().find(|(name, _)| name == "exec") {
         command.env(EXEC_VARIABLE, words.get(1).map_or(words[0].split_once('=').unwrap_or_default().1, String::as_str));
     }
-    // With -json the compiler's errors go to standard output, where they would be missed.
-    let is_needless = |name: &str| name.starts_with("cover") || matches!(name, "failfast" | "bench" | "json");
+    let is_needless = |name: &str| name.starts_with("cover") || matches!(name, "failfast" | "bench");
     invocation
         .flags
         .retain(|(name, _)| name != "exec" && name != "vet" && !(shim.is_experiment() && is_needless(name)));
@@ -72,6 +71,10 @@ fn test(shim: &Shim, mut invocation: Invocation) -> Result<u8> {
     let added = added_flags(&shim.hooks);
     let flags = std::env::var("GOFLAGS").unwrap_or_default().replace(&added, "");
     command.env("GOFLAGS", format!("{flags} {added}").trim_start());
+    // With -json the compiler's errors would go to standard output, and be missed.
+    if invocation.flags.iter().any(|(name, _)| name == "json") || flags.contains("-json") {
+        command.env("GODEBUG", std::env::var("GODEBUG").unwrap_or_default() + ",gotestjsonbuildtext=1");
+    }
     command.arg("test").args(invocation.flags.iter().flat_map(|(_, words)| words));
     command.args(&invocation.packages).args(&invocation.rest);
     if shim.is_experiment() {
@@ -92,7 +95,7 @@ fn narrowed(shim: &Shim, invocation: &Invocation) -> Option<Vec<String>> {
     }
     let flags = invocation.flags.iter().filter(|(name, _)| FOR_LISTING.contains(&name.as_str()));
     let flags: Vec<_> = flags.flat_map(|(_, words)| words).collect();
-    let key = crate::syntax::hash_of((std::env::current_dir().ok()?, &flags, packages));
+    let key = crate::syntax::hash_of((std::env::current_dir().ok()?, &flags, packages, &folders));
     let stored = shim.hooks.join(format!("go-packages-{key:x}"));
     let listing = fs::read_to_string(&stored).ok().or_else(|| {
         let mut list = shim.real("go").ok()?;

@@ -44,8 +44,8 @@ struct Test {
     output: String,
     seconds: f32,
     is_paused: bool,
-    /// The probes that its parents had passed when it started, and those of its subtests.
-    shared: Vec<usize>,
+    /// The probes that its parents had passed when it started.
+    inherited: Vec<usize>,
 }
 
 fn is_below(name: &str, parent: &str) -> bool {
@@ -154,8 +154,8 @@ impl<'a> Transcript<'a> {
         match (sign, verb) {
             ("===", "RUN") => {
                 let parents = self.open.keys().filter(|parent| is_below(&name, parent));
-                let shared = parents.flat_map(|parent| self.reach.of(parent)).collect();
-                self.open.insert(name.clone(), Test { shared, ..Test::default() });
+                let inherited = parents.flat_map(|parent| self.reach.of(parent)).collect();
+                self.open.insert(name.clone(), Test { inherited, ..Test::default() });
                 self.start(&name)
             }
             ("===", "CONT") => {
@@ -198,10 +198,7 @@ impl<'a> Transcript<'a> {
 
     fn end(&mut self, name: &str, test: &Test, status: Status, faults: Vec<Fault>) -> Result<()> {
         self.over.insert(name.to_owned());
-        let reach = [self.reach.of(name), test.shared.clone()].concat();
-        for (_, parent) in self.open.iter_mut().filter(|(parent, _)| is_below(name, parent)) {
-            parent.shared.extend(self.reach.of(name));
-        }
+        let reach = [self.reach.of(name), test.inherited.clone()].concat();
         self.shim.end(self.package.id(name), status, test.seconds, faults, reach)
     }
 
