@@ -26,7 +26,8 @@ function altered(value, gently, depth = 0) {
     const items = gently ? value : value.map(inner);
     return [...items, items.length ? items[items.length - 1] : 1];
   }
-  if (typeof value.then === "function") return depth ? value : value.then((/** @type {any} */ it) => altered(it, gently));
+  if (typeof value.then === "function")
+    return depth ? value : value.then((/** @type {any} */ it) => altered(it, gently));
   if (value.$$typeof && value.props) {
     const element = { type: { value: gently ? value.type : "del" }, props: { value: { children: "~" } } };
     return Object.defineProperties({}, { ...Object.getOwnPropertyDescriptors(value), ...element });
@@ -62,7 +63,9 @@ function altered(value, gently, depth = 0) {
       if (!Object.keys(value).length && prototype && Object.getPrototypeOf(prototype)) {
         /** @param {any} member */
         const read = (member) => (typeof member === "function" ? altered(member.bind(value), gently) : inner(member));
-        return depth ? value : new Proxy(value, { get: (_, key) => (key === "constructor" ? value[key] : read(value[key])) });
+        return depth
+          ? value
+          : new Proxy(value, { get: (_, key) => (key === "constructor" ? value[key] : read(value[key])) });
       }
       const fields = Object.entries(value).map(([key, item]) => [key, gently ? item : inner(item)]);
       if (gently || !fields.length) fields.push(["~", 1]);

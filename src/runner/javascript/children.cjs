@@ -46,7 +46,11 @@ function runsOnlyNode(script, searchPath, folder) {
 function withHook(given) {
   const options = given.NODE_OPTIONS ?? "";
   const ours = Object.entries(env).filter(([name]) => name.startsWith("WOULDFAIL_"));
-  return { ...given, ...Object.fromEntries(ours), NODE_OPTIONS: options.includes(PRELOAD) ? options : `${PRELOAD} ${options}` };
+  return {
+    ...given,
+    ...Object.fromEntries(ours),
+    NODE_OPTIONS: options.includes(PRELOAD) ? options : `${PRELOAD} ${options}`,
+  };
 }
 
 /** @param {(program: string) => void} onOtherProgram */
@@ -68,7 +72,11 @@ function followChildren(onOtherProgram) {
 
   wrap(childProcess.ChildProcess.prototype, "spawn", (spawn, [options]) => {
     const pairs = (options.envPairs ?? []).map((/** @type {string} */ pair) => pair.split(/=(.*)/s, 2));
-    const variables = environmentFor([options.file, ...(options.args ?? []).slice(1)], Object.fromEntries(pairs), options.cwd);
+    const variables = environmentFor(
+      [options.file, ...(options.args ?? []).slice(1)],
+      Object.fromEntries(pairs),
+      options.cwd,
+    );
     return spawn({ ...options, envPairs: Object.entries(variables).map((pair) => pair.join("=")) });
   });
   for (const name of ["spawnSync", "execFileSync", "execSync"]) {
@@ -76,7 +84,8 @@ function followChildren(onOtherProgram) {
       if (typeof file !== "string") return run(file, ...rest);
       const words = rest.find(Array.isArray) ?? [];
       const options = rest.find((it) => it && !Array.isArray(it)) ?? {};
-      const command = name === "execSync" || options.shell ? ["sh", "-c", [file, ...words].join(" ")] : [file, ...words];
+      const command =
+        name === "execSync" || options.shell ? ["sh", "-c", [file, ...words].join(" ")] : [file, ...words];
       const hooked = { ...options, env: environmentFor(command, options.env ?? env, options.cwd) };
       return name === "execSync" ? run(file, hooked) : run(file, words, hooked);
     });

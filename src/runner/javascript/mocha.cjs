@@ -12,7 +12,9 @@ const { namer, wantsFile } = require("./selection.cjs");
 function isNeeded(file) {
   if (wantsFile(file)) return true;
   const text = fs.readFileSync(absolute(file), "utf8");
-  return !/\b(describe|suite|it|test)\(/.test(text) || /^((before|after)(Each)?|setup|teardown|suiteSetup)\(/m.test(text);
+  return (
+    !/\b(describe|suite|it|test)\(/.test(text) || /^((before|after)(Each)?|setup|teardown|suiteSetup)\(/m.test(text)
+  );
 }
 
 /** @param {any} Mocha */

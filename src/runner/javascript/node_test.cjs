@@ -82,7 +82,11 @@ function after(test) {
   if (!isTest(test)) {
     own.forEach(recorder.broken);
   } else if (recorder.running.has(named(test))) {
-    recorder.end(named(test), test.isTodo ? "skipped" : errors.length ? "failed" : test.skipped ? "skipped" : "passed", errors);
+    recorder.end(
+      named(test),
+      test.isTodo ? "skipped" : errors.length ? "failed" : test.skipped ? "skipped" : "passed",
+      errors,
+    );
   }
 }
 

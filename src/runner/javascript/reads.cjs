@@ -14,7 +14,8 @@ const LOOKS = ["exists", "stat", "lstat", "access"];
 const SWEEPS = ["cp", "glob"];
 /** They go through every file to find modules and tests, which the list of files already accounts for. */
 const CRAWLER = "/node_modules/jest-haste-map/";
-const FINDERS = /\/node_modules\/(jest-haste-map|typescript|npm|pnpm|mocha\/lib\/cli\/lookup-files)\b|internal\/test_runner\/runner/;
+const FINDERS =
+  /\/node_modules\/(jest-haste-map|typescript|npm|pnpm|mocha\/lib\/cli\/lookup-files)\b|internal\/test_runner\/runner/;
 /** Native code that is handed text, or that only resolves names. */
 const PLAIN_ADDONS = /\/@(rollup|rolldown|swc|unrs|oxc-[a-z]+)\/|lightningcss|fsevents/;
 const NATIVE_READERS = /^node:(sqlite|wasi)$/;

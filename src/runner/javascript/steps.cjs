@@ -18,7 +18,10 @@ function emitsNothing() {
   const words = process.argv.slice(2);
   if (words.includes("--noEmit")) return words[words.indexOf("--noEmit") + 1] !== "false";
   const named = words.find((_, index) => ["-p", "--project"].includes(words[index - 1])) ?? ".";
-  return words.length === (named === "." ? 0 : 2) && setsNoEmit(named.endsWith(".json") ? named : join(named, "tsconfig.json"));
+  return (
+    words.length === (named === "." ? 0 : 2) &&
+    setsNoEmit(named.endsWith(".json") ? named : join(named, "tsconfig.json"))
+  );
 }
 
 /**
@@ -29,7 +32,9 @@ function setsNoEmit(config, depth = 0) {
   const text = fs.existsSync(config) ? fs.readFileSync(config, "utf8") : "";
   const [, value] = /^[^/\n]*"noEmit"\s*:\s*(\w+)/m.exec(text) ?? [];
   const [, base] = /"extends"\s*:\s*"(\..*?)(?:\.json)?"/.exec(text) ?? [];
-  return value ? value === "true" : Boolean(base) && depth < 5 && setsNoEmit(join(config, "..", `${base}.json`), depth + 1);
+  return value
+    ? value === "true"
+    : Boolean(base) && depth < 5 && setsNoEmit(join(config, "..", `${base}.json`), depth + 1);
 }
 
 /** Type errors do not stop the build, since the tests can still run what it emits. Syntax errors do. */

@@ -34,10 +34,16 @@ function launch() {
  */
 function runnerModule(own, version, index) {
   const [major, minor] = version.split(".").map(Number);
-  const builtIn = major * 100 + minor > 400 ? '{ TestRunner as Base } from "vitest"' : '{ VitestTestRunner as Base } from "vitest/runners"';
+  const builtIn =
+    major * 100 + minor > 400
+      ? '{ TestRunner as Base } from "vitest"'
+      : '{ VitestTestRunner as Base } from "vitest/runners"';
   const file = join(plan.scratch, `runner-${process.pid}-${index}.mjs`);
   const base = own ? `Base from ${JSON.stringify(own)}` : builtIn;
-  writeFileSync(file, `import ${base};\nexport default process[Symbol.for("wouldfail.vitest")]().extend(Base, globalThis);\n`);
+  writeFileSync(
+    file,
+    `import ${base};\nexport default process[Symbol.for("wouldfail.vitest")]().extend(Base, globalThis);\n`,
+  );
   return file;
 }
 
@@ -52,7 +58,8 @@ class Reporter {
       if (isExperiment) Object.assign(config, { bail: 0, passWithNoTests: true });
       // The chosen tests are already those of the shard.
       if (plan.tests) config.shard = undefined;
-      if (index && !config.runner?.startsWith(plan.scratch)) config.runner = runnerModule(config.runner, vitest.version, index);
+      if (index && !config.runner?.startsWith(plan.scratch))
+        config.runner = runnerModule(config.runner, vitest.version, index);
     });
     wrap(vitest.specifications, "getRelevantTestSpecifications", async (find, args) => {
       const isWanted = (/** @type {any} */ it) => wantsFile(it.moduleId) && !(isExperiment && it.pool === "typescript");
