@@ -80,10 +80,11 @@ fn of_imports(piece: &Piece, (was, is): Inventories) -> Option<&'static str> {
             && (!is.used.contains(&import.name) || is.bound.contains(&import.name))
     };
     let is_for_types = |import: &&Import| {
-        let may_export = import.is_export() || piece.new.scope.path().ends_with("__init__.py");
+        let may_export = is_public(import) || piece.new.scope.path().ends_with("__init__.py");
         let is_typing = import.statement.starts_with("from typing") || import.statement.starts_with("import typing");
-        !is.used.contains(&import.name)
-            && (is_typing || !may_export && !new.grammar.compiled && named_again(new, import))
+        // JSX names React without saying so.
+        let is_named = named_again(new, import) || import.name == "React";
+        !is.used.contains(&import.name) && (is_typing || !may_export && !new.grammar.compiled && is_named)
     };
     match () {
         () if arrived.is_empty() && left.is_empty() => Some("imports moved or reordered"),
