@@ -61,7 +61,10 @@ impl<'a> Gauge<'a> {
         let lines: Vec<_> =
             self.files.iter().map(|file| (&file.path, file.changed_lines().collect::<Vec<_>>())).collect();
         let ask = |evidence: &Evidence| {
-            evidence.baseline()?;
+            // Probes in the source would be measured with it.
+            if evidence.baseline()?.instrumented && self.written.borrow().is_some() {
+                evidence.of(crate::lab::Experiment::default())?;
+            }
             self.written.borrow().clone().transpose().map_err(|problem| vec![Need::Refusal(problem)])
         };
         let written = session.answer_one(&("baseline", lines, &self.settings.coverage), ask)?;
