@@ -43,7 +43,11 @@ impl<'a> Mutator<'a> {
     fn all_at_once(self, heads: &[Head<'a>], operator: Operator, description: &str) -> Option<Mutant> {
         let each =
             heads.iter().filter_map(|head| self.of_statement(*head).into_iter().find(|it| it.operator == operator));
-        let each: Vec<_> = each.collect();
+        // A type may have no default, and one break that does not compile would take the others with it.
+        let is_guess =
+            |it: &Mutant| it.edits.iter().any(|edit| memchr::memmem::find(&edit.text, b"Default::default()").is_some());
+        let (guesses, certain): (Vec<_>, Vec<_>) = each.partition(is_guess);
+        let each = if certain.is_empty() { guesses } else { certain };
         let diff = each.iter().flat_map(|mutant| mutant.shown.diff.clone()).take(8).collect();
         let edits = edit::combined(each.iter().flat_map(|mutant| mutant.edits.clone()));
         Some(Mutant { edits, shown: Break { description: description.to_owned(), diff }, ..each.into_iter().next()? })
