@@ -74,6 +74,10 @@ fn inert(source: &Source, node: Node) -> Option<Inert> {
     match node.kind() {
         "empty_statement" => Some(Inert::Layout),
         "," | "identifier" => format::is_absorbed(source, node).then_some(Inert::Layout),
+        ";" => is_optional_semicolon(node)?.then_some(Inert::Layout),
+        "mutable_specifier" => {
+            matches!(node.parent()?.kind(), "let_declaration" | "parameter" | "mut_pattern").then_some(Inert::Types)
+        }
         "line_comment" | "block_comment" => node.child_by_field_name("doc").map(|_| Inert::Docs),
         "const_item" if source.field(node, "name") == "_" && source.field(node, "value").starts_with("assert") => {
             Some(Inert::Types)
@@ -131,6 +135,21 @@ fn use_tree(source: &Source, prefix: &str, node: Node) -> Vec<Import> {
             vec![Import { name: name.to_owned(), statement: format!("use {path};") }]
         }
     }
+}
+
+/// After a jump, or at the end of a function that gives nothing back.
+fn is_optional_semicolon(semicolon: Node) -> Option<bool> {
+    let statement = semicolon.parent().filter(|it| it.kind() == "expression_statement")?;
+    let kind = statement.named_child(0)?.kind();
+    let block = statement.parent()?;
+    let is_procedure = block
+        .parent()
+        .is_some_and(|it| it.kind() == "function_item" && it.child_by_field_name("return_type").is_none());
+    Some(
+        RUST.returns.contains(&kind)
+            || RUST.jumps.contains(&kind)
+            || is_procedure && named_children(block).last() == Some(&statement),
+    )
 }
 
 /// Whether the compiler may have to run this code.

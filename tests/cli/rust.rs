@@ -30,6 +30,13 @@ const PANICS: &str = r#"
 -    text.parse()
 +    text.trim().parse() #=> errored
  }
+ pub fn order(text: &str) -> Result<std::cmp::Ordering, ()> {
+-    if text.len() != 1 {
++    if text.len() != 1 && text != "zz" { #=> guarded
+         return Err(());
+     }
+     Ok(text.cmp("m"))
+ }
  #[track_caller]
  pub fn limit(n: u32) {
 -    assert!(n < 5);
@@ -70,6 +77,10 @@ const PANICS: &str = r#"
 +    #[test]
 +    fn ports() {
 +        port(" 1").unwrap();
++    }
++    #[test]
++    fn orders() {
++        assert!(order("zz").unwrap().is_gt());
 +    }
 +    #[test]
 +    fn limits() {
@@ -347,6 +358,16 @@ fn what_no_test_could_notice_is_exempt() {
  pub fn name(s: &str) -> usize {
 -    return s.len();
 +    s.len() #=> exempt
+ }
+ pub fn clear(xs: &mut Vec<u32>) {
+-    let mut count = xs.len();
++    let count = xs.len(); #=> exempt
+     if count == 0 {
+-        return
++        return; #=> exempt
+     }
+-    xs.clear()
++    xs.clear(); #=> exempt
  }
  #[cfg(windows)]
  pub fn home() -> &'static str {
