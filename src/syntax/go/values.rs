@@ -1,6 +1,6 @@
 //! Makes a Go expression give another value of its type. `helper.txt` does it by reflection, for any type.
 
-use crate::syntax::{Node, Rewrite, Slot, Source, hash_of, named_children, words};
+use crate::syntax::{Node, Rewrite, Slot, Source, ancestors, hash_of, named_children, words};
 
 const HELPER_PREFIX: &str = "wouldfailAlter";
 
@@ -26,12 +26,10 @@ pub fn altered(source: &Source, value: Node, slot: Slot) -> Vec<Rewrite> {
     if values.len() != types.len() {
         // One call gives all the results.
         let swallowed = types.last().filter(|it| *it == "error").map(|_| format!("wouldfail{} = nil", types.len() - 1));
-        return [in_any_way]
-            .into_iter()
-            .chain(swallowed)
-            .filter(|_| types.len() > 1)
-            .map(|it| through(&types, it))
-            .collect();
+        let results = types.iter().enumerate().filter(|(_, it)| *it != "error");
+        let each: Vec<_> = results.map(|(nth, _)| format!("{helper}(&wouldfail{nth})")).collect();
+        let changes = [each.join("; ")].into_iter().chain(swallowed).filter(|_| types.len() > 1);
+        return changes.map(|it| through(&types, it)).collect();
     }
     let declared = &types[values.iter().position(|it| *it == value).unwrap_or(0)];
     let set = |change: &str| through(std::slice::from_ref(declared), change.to_owned());
@@ -43,7 +41,8 @@ pub fn altered(source: &Source, value: Node, slot: Slot) -> Vec<Rewrite> {
         "error" if text == "nil" && (values.len() > 1 || follows_work(list)) => Vec::new(),
         "error" if text == "nil" => vec![set(&format!("wouldfail0 = {helper}Error{{}}"))],
         "error" => vec![Rewrite { shown_as: Some("ignored"), ..set("wouldfail0 = nil") }],
-        _ if gives_error && is_zero => Vec::new(),
+        // Nobody reads the other results of a failure.
+        _ if gives_error && (is_zero || is_in_branch(list)) => Vec::new(),
         "bool" => vec![Rewrite::around("!(", ")")],
         "string" => vec![set("wouldfail0 = \"~\""), Rewrite::around("(", ") + \"~\"")],
         "int" | "uint" | "float" | "byte" | "rune" | "time.Duration" => vec![set("wouldfail0++")],
@@ -53,6 +52,10 @@ pub fn altered(source: &Source, value: Node, slot: Slot) -> Vec<Rewrite> {
             Rewrite { shown_as: Some("zeroed"), ..set(&format!("wouldfail0 = *new({declared})")) },
         ],
     }
+}
+
+fn is_in_branch(values: Node) -> bool {
+    ancestors(values).nth(3).is_some_and(|it| it.kind() == "if_statement")
 }
 
 /// Whether a plain statement comes just before the return of these values.
