@@ -190,10 +190,11 @@ impl LostGuards {
 
 /// The test files that name a helper which lost some of its text, with their contents.
 fn users_of_cut_helpers(project: &Project, tests: &[TestFile]) -> Vec<(String, String)> {
-    let names: BTreeSet<_> =
-        tests.iter().filter(|file| file.is_cut_helper()).flat_map(TestFile::edited_functions).collect();
+    let names: BTreeSet<_> = tests.iter().flat_map(|file| file.cut_names(tests)).collect();
     let is_new = |path: &String| {
-        tests.iter().any(|file| file.diff.path == *path && (file.diff.old_path.is_none() || file.is_cut_helper()))
+        tests
+            .iter()
+            .any(|file| file.diff.path == *path && (file.diff.old_path.is_none() || !file.cut_names(tests).is_empty()))
     };
     let paths = project.files.iter().filter(|path| {
         !names.is_empty()

@@ -10,7 +10,7 @@ pub use weakened::Weakening;
 use crate::edit::Edit;
 use crate::repo::FileDiff;
 use crate::runner::Written;
-use crate::syntax::{Inert, Node, Outline, Source, Strength, ancestors, descendants, hash_of};
+use crate::syntax::{Inert, Kind, Node, Outline, Source, Statement, Strength, ancestors, descendants, hash_of};
 use crate::text::{Span, Text};
 
 /// A changed file that holds tests.
@@ -27,8 +27,17 @@ struct Version {
     cases: Vec<Case>,
     /// The tokens outside tests: helpers, fixtures and tables.
     rest: Vec<u64>,
+    items: Vec<Item>,
     /// The top-level items that are test code, in a production file.
     inline: Vec<Span>,
+}
+
+/// A top-level statement of test code, other than an import.
+struct Item {
+    /// `None` for what applies to tests without being named by them.
+    name: Option<String>,
+    lines: Range<u32>,
+    hash: u64,
 }
 
 struct Case {
@@ -74,31 +83,35 @@ impl<'a> TestFile<'a> {
             .cases
             .iter()
             .any(|it| it.marker.as_deref().is_some_and(|marker| marker == "only" || marker.starts_with('f')));
-        let lost_rest = !self.diff.deleted && !is_subsequence(&self.old.rest, &self.new.rest);
-        let cases: Vec<_> = self.old.cases.iter().filter(|old| lost_rest || is_hidden || !is_kept(old)).collect();
+        let cut = self.cut_helpers(all);
+        let uses = |old: &Case, helper: &Item| match &helper.name {
+            Some(name) => old.groups.contains(name) || old.tokens.contains(&hash_of(name.as_str())),
+            None => true,
+        };
+        let is_suspect = |old: &&Case| is_hidden || !is_kept(old) || cut.iter().any(|helper| uses(old, helper));
+        let cases: Vec<_> = self.old.cases.iter().filter(is_suspect).collect();
         (!cases.is_empty()).then(|| selection(&self.diff.path, &cases))
     }
 
-    /// Whether it holds only helpers or fixtures, and lost some of their text.
-    pub fn is_cut_helper(&self) -> bool {
-        self.old.cases.is_empty()
-            && !self.is_inline
-            && !self.diff.deleted
-            && !is_subsequence(&self.old.rest, &self.new.rest)
+    /// The base's helpers, fixtures and tables that lost some of their text, and that did not just move.
+    fn cut_helpers(&self, all: &[TestFile]) -> Vec<&Item> {
+        let is_outside_tests = |line: &u32| !self.old.cases.iter().any(|case| case.lines.contains(line));
+        let is_cut = |item: &&Item| {
+            let mut removed = self.diff.hunks.iter().flat_map(|hunk| hunk.old.clone()).filter(is_outside_tests);
+            removed.any(|line| item.lines.contains(&line) && !self.diff.old.line(line).trim().is_empty())
+                && !all.iter().flat_map(|file| &file.new.items).any(|new| new.hash == item.hash)
+        };
+        if is_subsequence(&self.old.rest, &self.new.rest) {
+            Vec::new()
+        } else {
+            self.old.items.iter().filter(is_cut).collect()
+        }
     }
 
-    /// The base's functions and constants that a hunk took lines from.
-    pub fn edited_functions(&self) -> Vec<String> {
-        let Some(source) = Source::parse(&self.diff.path, self.diff.old.clone()) else { return Vec::new() };
-        let is_edited = |span: &Span| {
-            self.diff.hunks.iter().any(|hunk| hunk.old.clone().any(|line| source.text.lines_of(span).contains(&line)))
-        };
-        Outline::of(&source)
-            .body
-            .live()
-            .filter(|it| is_edited(&it.span))
-            .filter_map(|it| Some(crate::syntax::words(it.name.as_ref()?).next_back()?.to_owned()))
-            .collect()
+    /// For a file with no tests of its own, the names of those helpers.
+    pub fn cut_names(&self, all: &[TestFile]) -> Vec<String> {
+        let cut = if self.old.cases.is_empty() && !self.diff.deleted { self.cut_helpers(all) } else { Vec::new() };
+        cut.into_iter().filter_map(|item| item.name.clone()).collect()
     }
 
     /// Turns the file's tests back into the base's.
@@ -155,16 +168,28 @@ impl Version {
             })
             .collect();
         let cases: Vec<_> = nodes.iter().filter_map(|node| Case::of(source, *node, &asserting)).collect();
-        let inline: Vec<Span> = match is_inline {
-            true => Outline::of(source)
-                .body
-                .statements
-                .iter()
-                .filter(|it| it.inert == Some(Inert::TestCode))
-                .map(|it| it.span.clone())
-                .collect(),
-            false => Vec::new(),
+        let outline = Outline::of(source);
+        let is_own = |it: &&Statement| {
+            if is_inline {
+                it.inert == Some(Inert::TestCode)
+            } else {
+                it.inert.is_none() && !matches!(it.kind, Kind::Import(_))
+            }
         };
+        let own: Vec<_> = outline.body.statements.iter().filter(is_own).collect();
+        let inline: Vec<Span> = own.iter().filter(|_| is_inline).map(|it| it.span.clone()).collect();
+        let item = |it: &&Statement| {
+            let name = it.name.as_deref().and_then(|name| crate::syntax::words(name).next_back());
+            let is_implicit = is_inline
+                || it.text().contains("autouse")
+                || name.is_some_and(|name| name.to_lowercase().starts_with("setup"));
+            Item {
+                name: name.filter(|_| !is_implicit).map(str::to_owned),
+                lines: source.text.lines_of(&it.span),
+                hash: hash_of(it.text()),
+            }
+        };
+        let items = own.iter().map(item).collect();
         let is_import = |node: &Node| {
             ancestors(*node).take(5).any(|above| above.kind().contains("import") || above.kind() == "use_declaration")
         };
@@ -173,7 +198,7 @@ impl Version {
         let is_test_code = |node: &Node| !is_inline || inline.iter().any(|span| span.contains(&node.start_byte()));
         let rest =
             nodes.iter().filter(|it| it.child_count() == 0 && is_test_code(it) && !in_case(it) && !is_import(it));
-        Self { rest: rest.filter_map(|node| token(source, *node)).collect(), cases, inline }
+        Self { rest: rest.filter_map(|node| token(source, *node)).collect(), cases, items, inline }
     }
 }
 
