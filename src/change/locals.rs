@@ -53,14 +53,19 @@ fn lone_locals(function: &Statement, other: &Statement) -> Vec<(String, u64)> {
         return Vec::new();
     }
     let elsewhere = names_in(other.source, other.tokens(), &[Role::Variable, Role::Binding, Role::Parameter]);
-    let parameters = names_in(source, tokens.iter().copied(), &[Role::Parameter]);
+    // A caller in JavaScript cannot name a parameter, though one of a constructor may declare a field.
+    let is_positional =
+        !source.grammar.indented && !source.grammar.compiled && function.name.as_deref() != Some("constructor");
+    let (own, public): (&[_], &[_]) =
+        if is_positional { (&[Role::Binding, Role::Parameter], &[]) } else { (&[Role::Binding], &[Role::Parameter]) };
+    let parameters = names_in(source, tokens.iter().copied(), public);
     // In `{ total }` the name is a key as well as a variable, and a format string can take a width by name.
     let is_pinned = |name: &str| {
         let is_shorthand = |node: crate::syntax::Node| node.kind().starts_with("shorthand_") && source.of(node) == name;
         crate::syntax::descendants(function.node).any(is_shorthand)
             || source.grammar.tail_values && text.contains(&format!("{name}$"))
     };
-    let bound = names_in(source, tokens, &[Role::Binding]);
+    let bound = names_in(source, tokens, own);
     let lone: Names =
         bound.into_iter().filter(|it| !elsewhere.contains(it) && !parameters.contains(it) && !is_pinned(it)).collect();
     let mut found: Vec<(String, u64)> = Vec::new();
@@ -69,7 +74,7 @@ fn lone_locals(function: &Statement, other: &Statement) -> Vec<(String, u64)> {
             let name_of = |token: &crate::syntax::Token| source.text.get(token.span.clone()).into_owned();
             let blinded: Vec<_> =
                 clause.tokens.iter().map(|it| if lone.contains(&name_of(it)) { 0 } else { it.value }).collect();
-            for (position, token) in clause.tokens.iter().enumerate().filter(|(_, token)| token.role == Role::Binding) {
+            for (position, token) in clause.tokens.iter().enumerate().filter(|(_, token)| own.contains(&token.role)) {
                 let name = name_of(token);
                 if lone.contains(&name) && found.iter().all(|(known, _)| *known != name) {
                     found.push((name, hash_of((&blinded, position))));

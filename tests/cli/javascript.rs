@@ -395,6 +395,8 @@ fn types_layout_and_debug_calls_need_no_test() {
 +    two
 +  </p>
 +);
+-export function total(xs, fn) { return xs.map(x => fn(x)) }
++export function total(xs, price) { return xs.map((item) => price(item)); }
 @ src/old.js
 -const { x, y } = require('./x'), fs = require('fs')
 +const { y, x } = require("./x");
