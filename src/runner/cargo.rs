@@ -13,8 +13,7 @@ use std::ffi::{OsStr, OsString};
 
 use anyhow::Result;
 
-use super::go::shim;
-use super::{Bench, Environment, Runner};
+use super::{Bench, Environment, Runner, shim};
 
 pub const CARGO: Runner = Runner {
     name: "cargo",

@@ -85,6 +85,7 @@ pub struct Fault {
 pub struct Frame {
     pub file: String,
     pub line: u32,
+    pub column: usize,
     pub function: String,
 }
 

@@ -4,16 +4,14 @@ mod binary;
 mod command;
 mod fault;
 mod selection;
-#[path = "shim/mod.rs"]
-pub(super) mod shim;
 mod transcript;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use shim::{MARK, PIPE_VARIABLE};
 
+use super::shim::{self, MARK, PIPE_VARIABLE};
 use super::{Bench, Environment, Probes, Runner};
 use crate::edit::Edit;
 use crate::syntax::{hash_of, named_children};

@@ -6,6 +6,7 @@ mod go;
 mod javascript;
 mod junit;
 mod python;
+mod shim;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;

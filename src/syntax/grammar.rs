@@ -6,6 +6,8 @@ use crate::text::Span;
 /// In an edit, this stands for a language's long helper expression until the edit is applied.
 pub const HELPER: &str = "«wouldfail helper»";
 
+/// A string's text without its variables, and where they stand.
+pub type Template = (String, Vec<Span>);
 /// Kinds of tree-sitter node.
 pub type Kinds = &'static [&'static str];
 /// Fields, each with the kind of node that has it.
@@ -82,8 +84,8 @@ pub struct Grammar {
     pub is_plain_decorator: fn(&str) -> bool,
     /// The value of a string literal, however it is quoted. `None` compares its text.
     pub string_value: fn(&Source, Node) -> Option<String>,
-    /// For a string that hides variables from the parser: its text without them, and where they stand.
-    pub interpolation: fn(&Source, Node) -> Option<(String, Vec<Span>)>,
+    /// For a string that hides variables from the parser.
+    pub interpolation: fn(&Source, Node) -> Option<Template>,
     /// The names that a statement imports or lists for export.
     pub imports: fn(&Source, Node) -> Option<Vec<Import>>,
     /// Ways to make an expression give another value of its type, the most telling first.

@@ -9,8 +9,8 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 
 use super::libtest::{self, AS_JSON, Arguments};
-use super::shim::{Piece, Reach, Shim, Stream, hand_over, keep_tail, print};
 use super::{config, fault};
+use crate::runner::shim::{Piece, Reach, Shim, Stream, hand_over, keep_tail, print};
 use crate::runner::{Event, Status};
 
 /// Only a binary with Rust's own harness holds this.

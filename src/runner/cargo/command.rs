@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::shim::{Shim, hand_over};
 use super::{CARGO, doctests, target};
 use crate::runner::Environment;
+use crate::runner::shim::{Shim, hand_over};
 
 /// With any of these, the user has chosen targets or packages in a way that is best left alone.
 const OWN_CHOICE: &str =

@@ -7,8 +7,8 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::libtest::{self, AS_JSON, Arguments};
-use super::shim::{Shim, hand_over};
 use super::{LAUNCHER, SAVED, config};
+use crate::runner::shim::{Shim, hand_over};
 
 const KIND: &str = " (doctest)";
 

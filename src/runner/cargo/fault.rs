@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::CARGO;
-use super::shim::{self, BUILD_ERROR, Shim};
+use crate::runner::shim::{self, BUILD_ERROR, Shim};
 use crate::runner::{Bench, Fault, Frame};
 use crate::syntax::{Inert, Node, Outline, Source, ancestors, descendants, words};
 
@@ -37,11 +37,11 @@ pub fn of_test(shim: &Shim, workspace: &Path, name: &str, output: &str, verdict:
         let lines = output[place.get_match().end()..end].lines();
         let message: Vec<_> =
             lines.take_while(|it| !it.starts_with("note: run with") && *it != "stack backtrace:").collect();
-        // A frame has no column, and a panic names no function.
         let frame = Frame {
             file: shim.relative(&workspace.join(&place[1])),
             line: place[2].parse().ok()?,
-            function: place[3].to_owned(),
+            column: place[3].parse().ok()?,
+            ..Frame::default()
         };
         Some((frame, message.join("\n").trim().to_owned()))
     };
@@ -103,7 +103,7 @@ pub fn is_assertion(fault: &Fault, bench: &Bench) -> bool {
 
 /// The call or macro that a panic's line and column point at. For a method, they point at its name.
 fn call_at<'s>(source: &'s Source, frame: &Frame) -> Option<Node<'s>> {
-    let column = frame.function.parse::<usize>().ok()?.checked_sub(1)?;
+    let column = frame.column.checked_sub(1)?;
     let line = Some(frame.line).filter(|it| *it <= source.text.line_count())?;
     let at = source.text.line_start(line) + source.text.line(line).char_indices().nth(column)?.0;
     let name = source.root().descendant_for_byte_range(at, at + 1).filter(|it| it.start_byte() == at)?;

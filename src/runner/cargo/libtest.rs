@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use super::fault;
-use super::shim::{Piece, Reach, Shim, Stream, keep_tail, print};
+use crate::runner::shim::{Piece, Reach, Shim, Stream, keep_tail, print};
 use crate::runner::{Event, Status};
 
 pub const AS_JSON: [&str; 2] = ["-Zunstable-options", "--format=json"];

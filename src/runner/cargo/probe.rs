@@ -1,7 +1,7 @@
 //! Probes as Rust source. Lines keep their numbers, and a `no_std` crate builds too.
 
-use super::shim::{MARK, PIPE_VARIABLE};
 use crate::edit::Edit;
+use crate::runner::shim::{MARK, PIPE_VARIABLE};
 use crate::runner::{Bench, Probes};
 use crate::syntax::{ancestors, hash_of};
 

@@ -8,9 +8,9 @@ use anyhow::{Context, Result};
 use super::added_flags;
 use super::command::EXEC_VARIABLE;
 use super::selection::{Package, pattern};
-use super::shim::{Shim, Stream, hand_over};
 use super::transcript::Transcript;
 use crate::runner::Event;
+use crate::runner::shim::{Shim, Stream, hand_over};
 
 /// After this the lab takes over, so that a slow `TestMain` does not look like a hang.
 const TIME_FOR_RESUMING: Duration = Duration::from_secs(2);

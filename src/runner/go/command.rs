@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::shim::Shim;
 use super::{GO, added_flags};
+use crate::runner::shim::Shim;
 
 /// Holds the user's own `-exec`, for the launcher to start.
 pub const EXEC_VARIABLE: &str = "WOULDFAIL_GO_EXEC";

@@ -34,7 +34,7 @@ pub fn is_assertion(fault: &Fault, bench: &Bench) -> bool {
     }
     let (mut asserts, mut relays) = (false, false);
     for frame in &fault.frames {
-        let Some(source) = bench.own_file(&frame.file).and_then(|path| super::shim::parse(bench, path)) else {
+        let Some(source) = bench.own_file(&frame.file).and_then(|path| crate::runner::shim::parse(bench, path)) else {
             continue;
         };
         let on_line = descendants(source.root()).filter(|it| it.start_position().row + 1 == frame.line as usize);

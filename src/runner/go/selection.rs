@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use regex::Regex;
 
-use super::shim::Shim;
+use crate::runner::shim::Shim;
 
 /// A longer argument could not be passed to a program.
 const MAX_PATTERN_BYTES: usize = 60_000;

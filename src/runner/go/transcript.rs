@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::GO;
 use super::fault::{FAILURE, MIXED, frames};
 use super::selection::Package;
-use super::shim::{Piece, Reach, Shim, Stream, fault, print};
+use crate::runner::shim::{Piece, Reach, Shim, Stream, fault, print};
 use crate::runner::{Event, Fault, Status};
 
 /// Starts each line that the testing package itself prints.

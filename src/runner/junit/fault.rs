@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::runner::go::shim::parse;
+use crate::runner::shim::parse;
 use crate::runner::{Bench, Fault, Frame};
 use crate::syntax::{ancestors, descendants};
 
