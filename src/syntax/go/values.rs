@@ -5,12 +5,15 @@ use crate::syntax::{Node, Rewrite, Slot, Source, ancestors, hash_of, named_child
 const HELPER_PREFIX: &str = "wouldfailAlter";
 
 pub fn altered(source: &Source, value: Node, slot: Slot) -> Vec<Rewrite> {
-    let (Some(list), Some(function), Slot::Returned) = (value.parent(), source.function_around(value), slot) else {
-        return Vec::new();
-    };
+    let (Some(list), Some(function)) = (value.parent(), source.function_around(value)) else { return Vec::new() };
     let (types, values, text) = (result_types(source, function), named_children(list), source.of(value));
     // Each file of a package may get its own.
     let helper = format!("{HELPER_PREFIX}{:x}", hash_of(source.text.bytes()) as u32);
+    if slot == Slot::Other {
+        // Only a variable can be altered without knowing its type.
+        let after = |name| Rewrite { shown_as: Some("altered"), ..Rewrite::around("", format!("; {helper}(&{name})")) };
+        return Vec::from_iter(declared_variable(source, list).map(after));
+    }
     let through = |types: &[String], change: String| {
         let names: Vec<_> = (0..types.len()).map(|nth| format!("wouldfail{nth}")).collect();
         let parameters: Vec<_> = names.iter().zip(types).map(|(name, declared)| format!("{name} {declared}")).collect();
@@ -52,6 +55,13 @@ pub fn altered(source: &Source, value: Node, slot: Slot) -> Vec<Rewrite> {
             Rewrite { shown_as: Some("zeroed"), ..set(&format!("wouldfail0 = *new({declared})")) },
         ],
     }
+}
+
+/// The first variable of a `:=` that is a statement of its own.
+fn declared_variable(source: &Source, statement: Node) -> Option<String> {
+    let stands_alone = statement.kind() == "short_var_declaration" && statement.parent()?.kind() == "statement_list";
+    let names = Some(source.field(statement, "left")).filter(|_| stands_alone)?;
+    words(&names).find(|name| !matches!(*name, "_" | "err")).map(str::to_owned)
 }
 
 fn is_in_branch(values: Node) -> bool {
