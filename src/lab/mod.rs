@@ -5,6 +5,7 @@ mod environment;
 mod experiment;
 mod git;
 mod limits;
+mod neighbours;
 mod process;
 mod record;
 mod shell;

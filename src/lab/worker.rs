@@ -14,7 +14,7 @@ use super::record::Recording;
 use super::shell::Shell;
 use super::tree::Tree;
 use super::watch::{Watch, exit_code};
-use super::{Ending, Experiment, FailureKind, Lab, Outcome, Selection, environment};
+use super::{Ending, Experiment, FailureKind, Lab, Outcome, Selection, environment, neighbours::link_neighbours};
 use crate::edit::{self, Edit};
 use crate::problem::Problem;
 use crate::runner::{self, Bench, Event, Plan, Probes, RUNNERS, Watched};
@@ -67,6 +67,7 @@ impl<'a> Worker<'a> {
             fs::create_dir_all(home.join(folder))?;
         }
         let tree = Tree::new(lab.template(), root.clone(), &brief.project.files)?;
+        link_neighbours(&brief.project, command, &root)?;
         let differs = |(path, judged): &(&String, &Option<Vec<u8>>)| fs::read(root.join(path)).ok() != **judged;
         let overrides =
             brief.sources.iter().filter(differs).map(|(path, judged)| (path.clone(), judged.clone())).collect();

@@ -39,7 +39,7 @@ fn installed(folder: &str, how: &str) -> Project {
 
 #[test]
 fn an_editable_install_follows_the_scratch_tree() {
-    installed("$OUT/env", "-e").assert_verdicts("--test-command '$OUT/env/bin/python -m unittest discover tests'");
+    installed("$OUT/env", "-e").assert_verdicts("--test-command '../env/bin/python -m unittest discover tests'");
 }
 
 #[test]
