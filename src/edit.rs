@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::syntax::{self, Source};
+use crate::syntax::{self, Grammar, Source};
 use crate::text::{Span, Text};
 
 /// Sorts in the order of application.
@@ -69,7 +69,12 @@ pub fn apply_and_mend(path: &str, bytes: &[u8], edits: &[Edit]) -> Vec<u8> {
             None => edit.clone(),
         };
     let edited = apply(path, bytes, &edits.iter().map(expanded).collect::<Vec<_>>());
-    let Some(mend) = grammar.and_then(|grammar| grammar.mend) else { return edited };
+    // An edit that puts a constant back is there to show the fault that it had.
+    let restores_constant =
+        |grammar: &&Grammar| !grammar.compiled && edits.iter().any(|edit| edit.text.starts_with(b"const "));
+    let Some(mend) = grammar.filter(|it| !restores_constant(it)).and_then(|grammar| grammar.mend) else {
+        return edited;
+    };
     let insertions = Source::parse(path, Text::new(edited.clone())).map(|source| mend(&source)).unwrap_or_default();
     apply(path, &edited, &combined(insertions.into_iter().map(|(at, text)| Edit::new(path, at..at, text))))
 }

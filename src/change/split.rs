@@ -185,21 +185,16 @@ impl<'a> Sides<'a> {
         let bodies = old.body.as_ref().zip(new.body.as_ref()).filter(|(old, new)| old.hash != new.hash);
         if let Some((before, after)) =
             bodies.filter(|(before, after)| before.bare || after.bare || before.form != after.form)
-        {
-            if before.live().count() != 1
+            && (before.live().count() != 1
                 || after.live().count() != 1
                 || before.bare != after.bare
                 || before.form != after.form
-                || before.all().len() + after.all().len() > 2
-            {
-                let whole = |scope: &Scope<'a>, statement, clause: &'a Clause<'a>| {
-                    scope.heads(clause.span(), Head::in_clause(statement, clause, scope.function))
-                };
-                return vec![Piece::replacement(
-                    whole(&self.old, statements.0, old),
-                    whole(&self.new, statements.1, new),
-                )];
-            }
+                || before.all().len() + after.all().len() > 2)
+        {
+            let whole = |scope: &Scope<'a>, statement, clause: &'a Clause<'a>| {
+                scope.heads(clause.span(), Head::in_clause(statement, clause, scope.function))
+            };
+            return vec![Piece::replacement(whole(&self.old, statements.0, old), whole(&self.new, statements.1, new))];
         }
         let mut pieces = Vec::new();
         if old.head_hash != new.head_hash && !head_taken {

@@ -19,7 +19,7 @@ use crate::runner::Project;
 use crate::settings::Settings;
 
 /// Reasons for a miss that say nothing of the project.
-pub const NEW: &str = "it is new, or its source file changed";
+pub const NEW: &str = "the code is new or changed";
 pub const OFF: &str = "the cache is off";
 
 /// Branches and matrix jobs that share a cache each keep their own answer to a question.

@@ -113,7 +113,10 @@ fn inert(source: &Source, node: Node) -> Option<Inert> {
     let is_type = match node.kind() {
         "empty_statement" => return Some(Inert::Layout),
         // In a program that works, the two differ in nothing. `mend` keeps an edited one working.
-        "let" | "const" => return (node.parent()?.kind() == "lexical_declaration").then_some(Inert::Layout),
+        "let" | "const" => {
+            let declaration = node.parent().filter(|it| it.kind() == "lexical_declaration")?;
+            return (node.kind() == "let" || !is_assigned_to(source, declaration)).then_some(Inert::Layout);
+        }
         "jsx_text" => return jsx_text(&source.of(node)).is_empty().then_some(Inert::Layout),
         "jsx_expression" => return named_children(node).is_empty().then_some(Inert::Comment),
         "public_field_definition" => node.child_by_field_name("value").is_none() && is_only_typed(source, node),
@@ -176,21 +179,35 @@ fn jsx_text(text: &str) -> String {
     trimmed.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
+/// Whether a name that the declaration binds is assigned to in its scope.
+fn is_assigned_to(source: &Source, declaration: Node) -> bool {
+    let Some(scope) = declaration.parent() else { return false };
+    let assigns = |name: &str, at: usize| {
+        let (start, bytes) = (scope.start_byte() + at, source.text.bytes());
+        let is_before_operator =
+            bytes[start + name.len()..].trim_ascii_start().first().is_some_and(|it| b"=+-*/|&?".contains(it));
+        let is_update = is_before_operator || bytes[..start].ends_with(b"++") || bytes[..start].ends_with(b"--");
+        let node = is_update.then(|| scope.descendant_for_byte_range(start, start + name.len())).flatten();
+        let is_target = |node: &Node| {
+            node.parent().is_some_and(|it| {
+                it.kind().ends_with("assignment_expression") && it.child(0) == Some(*node)
+                    || it.kind() == "update_expression"
+            })
+        };
+        node.is_some_and(|node| source.of(node) == name && is_target(&node))
+    };
+    let patterns: Vec<_> = named_children(declaration).into_iter().map(|it| source.field(it, "name")).collect();
+    let mut names = patterns.iter().flat_map(|pattern| words(pattern));
+    names.any(|name| {
+        memchr::memmem::find_iter(&source.text.bytes()[scope.byte_range()], name).any(|at| assigns(name, at))
+    })
+}
+
 /// An undone edit may bring back an assignment to what has since become a constant.
 fn mend(source: &Source) -> Vec<(usize, String)> {
-    let target = |node: Node| match node.kind() {
-        "assignment_expression" | "augmented_assignment_expression" => Some(source.field(node, "left")),
-        "update_expression" => Some(source.field(node, "argument")),
-        _ => None,
-    };
-    let assigned: Vec<_> =
-        descendants(source.root()).filter_map(|node| Some((target(node)?, node.start_byte()))).collect();
     let as_variable = |declaration: Node| {
-        let (keyword, scope) = (declaration.child(0).filter(|it| it.kind() == "const")?, declaration.parent()?);
-        let names: Vec<_> = named_children(declaration).into_iter().map(|it| source.field(it, "name")).collect();
-        let is_declared = |target: &str| names.iter().any(|pattern| words(pattern).any(|name| name == target));
-        let is_assigned = assigned.iter().any(|(name, at)| scope.byte_range().contains(at) && is_declared(name));
-        is_assigned.then(|| [(keyword.start_byte(), "/*".to_owned()), (keyword.end_byte(), "*/let".to_owned())])
+        let keyword = declaration.child(0).filter(|it| it.kind() == "const" && is_assigned_to(source, declaration))?;
+        Some([(keyword.start_byte(), "/*".to_owned()), (keyword.end_byte(), "*/let".to_owned())])
     };
     descendants(source.root())
         .filter(|it| it.kind() == "lexical_declaration")
