@@ -190,10 +190,10 @@ fn comments(file: &FileDiff) -> Vec<(Stretch, String)> {
         let is_remark =
             |line: &u32| text.line(*line).trim_start().starts_with(syntax::line_comment(&file.path).unwrap_or("#"));
         let target = if on_own_line { (line + 1..).find(|line| !is_remark(line))? } else { line };
-        let clauses = statements.iter().flat_map(|statement| {
+        let mut clauses = statements.iter().flat_map(|statement| {
             statement.clauses.iter().enumerate().map(move |(nth, clause)| (statement, nth, clause))
         });
-        let covered = clauses.filter(|(.., clause)| text.lines_of(&clause.head).contains(&target)).next_back().map(
+        let covered = clauses.rfind(|(.., clause)| text.lines_of(&clause.head).contains(&target)).map(
             |(statement, nth, clause)| {
                 text.lines_of(&if nth == 0 || statement.is_definition() {
                     statement.span.clone()
