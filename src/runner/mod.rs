@@ -138,7 +138,13 @@ impl Bench<'_> {
         let path = Path::new(file);
         let relative =
             path.strip_prefix(&self.root).or_else(|_| path.strip_prefix(&self.project.checkout)).unwrap_or(path);
-        relative.to_str().filter(|it| self.project.files.contains(*it))
+        // A test file that the pull request deleted is put back to look for lost guards.
+        let is_old_test = |path: &str| {
+            relative.is_relative()
+                && self.project.roles.of_path(path) == FileRole::Test
+                && self.root.join(path).is_file()
+        };
+        relative.to_str().filter(|it| self.project.files.contains(*it) || is_old_test(it))
     }
 
     /// Whether a file that a stack frame names is test code. `None` if it is not the project's.
