@@ -54,6 +54,11 @@ pub fn reason(piece: &Piece, traffic: &Traffic, inventories: Inventories, mentio
     if piece.is_imports() {
         return of_imports(piece, inventories);
     }
+    if let Some((old, new)) = piece.old.only_statement().zip(piece.new.only_statement())
+        && (new.source.grammar.is_same_here)(new.source, new.node, &old.text())
+    {
+        return Some("the same value, after the check above it");
+    }
     let is_removal = piece.new.is_absent() && piece.old.scope.function.is_none() && traffic.only_declares;
     (is_removal && is_dead(piece, inventories, mentions)?).then_some("a definition that nothing names")
 }

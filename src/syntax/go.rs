@@ -44,6 +44,7 @@ pub const GO: Grammar = Grammar {
     },
     imports,
     inert,
+    is_same_here,
     takes_probe: |_, statement| !statement.kind().ends_with("_spec"),
     altered: values::altered,
     test,
@@ -96,6 +97,30 @@ fn inert(source: &Source, node: Node) -> Option<Inert> {
         "expression_case" => is_elsewhere()?.then_some(Inert::Platform),
         _ => None,
     }
+}
+
+/// `return err` is `return nil` once `if err != nil` has returned.
+fn is_same_here(source: &Source, statement: Node, other: &str) -> bool {
+    let text = source.of(statement);
+    let (Some((start, last)), Some((other_start, other_last))) = (text.rsplit_once(' '), other.rsplit_once(' ')) else {
+        return false;
+    };
+    let name = if last == "nil" { other_last } else { last };
+    let mut earlier = std::iter::successors(statement.prev_named_sibling(), Node::prev_named_sibling);
+    let leaves_on_error = |check: Node| {
+        let arm =
+            check.child_by_field_name("consequence").and_then(|it| named_children(*named_children(it).first()?).pop());
+        let is_plain = ["initializer", "alternative"].iter().all(|it| check.child_by_field_name(it).is_none());
+        is_plain
+            && source.field(check, "condition") == format!("{name} != nil")
+            && arm.is_some_and(|it| it.kind() == "return_statement")
+    };
+    statement.kind() == "return_statement"
+        && start == other_start
+        && [last, other_last].contains(&"nil")
+        && earlier
+            .find(|it| !it.is_extra() && words(&source.of(*it)).any(|word| word == name))
+            .is_some_and(leaves_on_error)
 }
 
 fn test(source: &Source, node: Node) -> Option<TestHead> {

@@ -94,6 +94,8 @@ pub struct Grammar {
     pub helper: Option<fn() -> String>,
     /// Whether a call can be put before a statement, as it cannot in code that the compiler runs.
     pub takes_probe: fn(&Source, Node) -> bool,
+    /// Whether the code before a statement shows that this other text would do just the same.
+    pub is_same_here: fn(&Source, Node, &str) -> bool,
     /// The test that a node defines, or the group of tests.
     pub test: fn(&Source, Node) -> Option<TestHead>,
     /// How much a node asserts, if it is an assertion.
@@ -272,6 +274,7 @@ pub const BRACES: Grammar = Grammar {
     imports: |_, _| None,
     altered: |_, _, _| Vec::new(),
     takes_probe: |_, _| true,
+    is_same_here: |_, _, _| false,
     test: |_, _| None,
     assertion: |_, _| None,
     helper: None,

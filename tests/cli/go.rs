@@ -325,6 +325,15 @@ fn changes_that_do_not_build_alone_are_tied_or_mended() {
 +	}
 +	return n / 2, nil #=> guarded
  }
+ func Scan(text string, count *int) error {
+ 	n, err := fmt.Sscan(text, new(int))
++	if err != nil {
++		return fmt.Errorf("not a number") #=> unnoticed
++	}
+ 	*count = n
+-	return err
++	return nil #=> exempt
+ }
  func Zone(code string) int {
  	switch code {
 -	case "de":
