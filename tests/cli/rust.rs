@@ -480,6 +480,9 @@ fn a_removed_inline_test_is_a_lost_guard_and_a_boundary_survives() {
 +pub fn free(total: u32) -> bool {
 +    total >= 50
 +}
+ pub fn tax() -> u32 {
+     2
+ }
  #[cfg(test)]
  mod tests {
      use super::*;
@@ -504,10 +507,15 @@ fn a_removed_inline_test_is_a_lost_guard_and_a_boundary_survives() {
 +    fn hollow() {
 +        fee(3);
 +    }
- }"#,
+ }
+@ tests/gone.rs
+-#[test]
+-fn taxes() {
+-    assert_eq!(shop::tax(), 2);
+-}"#,
     );
     let run = project.check(&format!("{CARGO_TEST} --mutate"));
-    run.exits(1).says("nothing_is_free").says("total == 50");
+    run.exits(1).says("nothing_is_free`, as it was").says("gone.rs::taxes`, as it was").says("total == 50");
     for rule in ["guard-lost", "test-removed", "test-disabled", "test-without-assertion", "survived-mutant"] {
         assert!(run.rules().contains(&rule), "no {rule} in:\n{}", run.output);
     }
