@@ -171,7 +171,7 @@ fn whole_change(piece: &Piece, undo: Vec<Edit>, results: &Results) -> Change {
         runs_on_load: scope.function.is_none(),
         outlives: scope.function.is_none() && piece.signature_of.is_none() || is_memoised(scope),
         declares: is_import_or_signature.then(|| "the code that uses it cannot run without it".to_owned()),
-        version_guarded: is_version_guarded(scope, &piece.new.heads),
+        version_guard: version_guard(scope, &piece.new.heads, piece.new.span.start),
         ..change
     }
 }
@@ -238,7 +238,7 @@ fn of_part<'a>(pieces: &[Piece], piece: &Piece<'a>, part: &Part<'a>, results: &R
             .or(scope.inner_function())
             .map(|it| results.of(scope, it))
             .unwrap_or_default(),
-        version_guarded: is_version_guarded(scope, &part.heads),
+        version_guard: version_guard(scope, &part.heads, last.clause.head.start),
         definition: functions.first().and_then(|function| function.name.clone()),
         ..Change::default()
     }
@@ -333,7 +333,22 @@ fn is_memoised(scope: &Scope) -> bool {
 
 /// Whether a function, or one in its file that calls it, may keep a result for later calls.
 fn memoises(scope: &Scope, function: &Statement) -> bool {
+    let globals: Vec<_> = scope
+        .file
+        .new
+        .body
+        .live()
+        .filter(|it| it.kind == Kind::Declaration)
+        .filter_map(|it| it.name.as_deref())
+        .collect();
+    let fills_global = |it: &&Statement| {
+        let target = scope.source.grammar.assignment(it.node).map(|(target, _)| scope.source.of(target));
+        target.is_some_and(|target| words(&target).next().is_some_and(|name| globals.contains(&name)))
+    };
     let keeps_results = |statement: &Statement| {
+        if statement.all().iter().any(fills_global) {
+            return true;
+        }
         let texts =
             statement.tokens().into_iter().map(|token| scope.source.text.get(token.span.clone()).to_lowercase());
         texts.into_iter().any(|text| {
@@ -341,23 +356,33 @@ fn memoises(scope: &Scope, function: &Statement) -> bool {
                 || MEMORY_SIGNS.iter().any(|sign| text.contains(sign) && !text.contains(' '))
         })
     };
-    let name = function.name.as_deref().and_then(|name| words(name).next_back());
-    let calls_it =
-        |caller: &Statement| words(&scope.source.text.get(caller.span.clone())).any(|word| Some(word) == name);
-    let functions = scope.file.new.body.all().into_iter().filter(|it| it.kind == Kind::Function);
+    let all = scope.file.new.body.all();
+    let callers = |callee: &Statement| {
+        let name = super::names::short_name(callee);
+        let calls = |it: &&Statement| it.text().contains(&format!("{name}(")) && !std::ptr::eq(*it, callee);
+        all.iter().copied().filter(|it| it.kind == Kind::Function && !name.is_empty()).filter(calls).collect::<Vec<_>>()
+    };
     keeps_results(function)
-        || functions.filter(|it| it.decorators().next().is_some()).any(|it| calls_it(it) && keeps_results(it))
+        || callers(function).into_iter().any(|caller| {
+            keeps_results(caller)
+                || callers(caller).into_iter().any(|it| it.decorators().next().is_some() && keeps_results(it))
+        })
 }
 
-fn is_version_guarded(scope: &Scope, heads: &[Head]) -> bool {
-    let statements = scope.around.iter().copied().chain(heads.iter().map(|head| head.statement));
-    let conditionals = statements.filter(|it| scope.source.grammar.conditionals.contains(&it.node.kind()));
-    conditionals.flat_map(|it| &it.clauses).any(|clause| {
-        let head = scope.source.text.get(clause.head.clone());
-        let is_flag = |word: &str| {
-            word.strip_prefix("PY")
-                .is_some_and(|rest| rest == "PY" || rest.trim_start_matches('_').starts_with(['2', '3']))
-        };
-        head.contains("sys.version_info") || head.contains("sys.implementation") || words(&head).any(is_flag)
-    })
+/// The start of the arm that holds the code at `at`, or else the first, of a guard on the language's version.
+fn version_guard(scope: &Scope, heads: &[Head], at: usize) -> Option<Site> {
+    let is_flag = |word: &str| {
+        word.strip_prefix("PY").is_some_and(|rest| rest == "PY" || rest.trim_start_matches('_').starts_with(['2', '3']))
+    };
+    let tests_version = |head: &str| {
+        head.contains("sys.version_info") || head.contains("sys.implementation") || words(head).any(is_flag)
+    };
+    let is_guard = |it: &&Statement| {
+        scope.source.grammar.conditionals.contains(&it.node.kind())
+            && it.clauses.iter().any(|clause| tests_version(&scope.source.text.get(clause.head.clone())))
+    };
+    let added = heads.iter().filter(|_| heads.len() > 1).map(|head| head.statement);
+    let guard = scope.around.iter().copied().chain(added).rfind(is_guard)?;
+    let arm = guard.bodies().find(|body| at <= body.span.end)?;
+    site(scope, arm.live().next()?).into_iter().next()
 }

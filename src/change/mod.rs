@@ -20,7 +20,7 @@ mod waive;
 use std::ops::Range;
 use std::rc::Rc;
 
-pub use role::{FileRole, Roles};
+pub use role::{FileRole, Roles, is_test_file_name};
 pub use waive::Waivers;
 
 use crate::edit::{self, Edit};
@@ -61,8 +61,8 @@ pub struct Change {
     pub outlives: bool,
     /// Set for an import, declaration or signature: what to say when it turns out to be needed.
     pub declares: Option<String>,
-    /// It lies behind a guard on the version of the language or its implementation.
-    pub version_guarded: bool,
+    /// The start of the arm that it lies in, of a guard on the version of the language.
+    pub version_guard: Option<Site>,
     /// The new definition that it is a part of.
     pub definition: Option<String>,
 }
@@ -108,7 +108,7 @@ pub fn find(files: &[&FileDiff], mentions: Mentions) -> Vec<Change> {
     let mut plain = Vec::new();
     let mut parsed = Vec::new();
     for &file in files {
-        match parse(file) {
+        match parse(file, mentions) {
             Some(sources) => parsed.push((file, sources)),
             None => plain.extend(plain::changes(file, mentions)),
         }
@@ -127,13 +127,26 @@ pub fn find(files: &[&FileDiff], mentions: Mentions) -> Vec<Change> {
 }
 
 /// Both versions, with the base's locals renamed as the head has them. `None` leaves the file to plain hunks.
-fn parse(file: &FileDiff) -> Option<(Source, Source)> {
+fn parse(file: &FileDiff, mentions: Mentions) -> Option<(Source, Source)> {
     let parse = |text: &Text| Source::parse(&file.path, text.clone()).filter(|source| !source.root().has_error());
     if syntax::is_foreign_file(&file.path, &file.new.all()) {
         return None;
     }
     let (old, new) = (parse(&file.old)?, parse(&file.new)?);
-    Some((locals::renamed_as_in(&old, &new).unwrap_or(old), new))
+    let mut sources = [locals::renamed_as_in(&old, &new).unwrap_or(old), new];
+    let is_field = |line: &str| {
+        line.trim_start()
+            .split_once(':')
+            .is_some_and(|(name, rest)| syntax::words(name).eq([name]) && !rest.trim().is_empty())
+    };
+    let may_edit_field = sources[1].grammar.indented
+        && sources[1].mentions("class ")
+        && file.changed_lines().any(|line| is_field(&file.new.line(line)));
+    let is_read = |names: &[&str]| mentions(&file.path, names);
+    let is_inspected = may_edit_field
+        && (syntax::ANNOTATION_READERS.iter().any(|it| is_read(&[it])) || is_read(&["dataclasses", "fields"]));
+    sources.iter_mut().for_each(|source| source.is_inspected = is_inspected);
+    Some(sources.into())
 }
 
 /// For `--unit file`: one change in place of all those of a file that need tests.

@@ -46,7 +46,18 @@ fn identity<'a>(region: &Region<'a>) -> Option<Vec<&'a str>> {
 fn is_move(departure: &Piece, arrival: &Piece) -> bool {
     let (old, new) = (departure.old.statements[0], arrival.new.statements[0]);
     if !departure.shares_file_with(arrival) {
-        return old.kind == new.kind && align::likeness(&old.tokens(), &new.tokens()) >= 0.6;
+        // In its new file, a name that it uses may mean something else.
+        let uses = arrival.new.all_names();
+        let constants = departure.old.scope.file.old.body.live().filter(|it| {
+            it.kind == Kind::Declaration
+                && it.name.as_ref().is_some_and(|name| uses.contains(name) && it.name != new.name)
+        });
+        let differs = |there: &Statement| {
+            arrival.new.scope.file.old.body.live().any(|here| here.name == there.name && here.hash != there.hash)
+        };
+        return old.kind == new.kind
+            && align::likeness(&old.tokens(), &new.tokens()) >= 0.6
+            && !constants.into_iter().any(differs);
     }
     // Order matters to a decorator that registers what it decorates, and to a name that is assigned twice.
     let registers = new.source.grammar.indented && new.is_registered();

@@ -15,6 +15,8 @@ pub struct Traffic {
     pub dropped: Names,
     /// Those of both that only its own function can see.
     pub locals: Names,
+    /// Those that are fields of an object.
+    pub fields: Names,
     /// It does nothing but bind those names.
     pub only_declares: bool,
     pub new_uses: Names,
@@ -142,6 +144,7 @@ impl Traffic {
             only_declares: piece.signature_of.is_some() || edits_type || only_binds && piece.absorbed.is_empty(),
             new_uses: new.all_names(),
             old_uses: piece.absorbed.iter().chain([old]).flat_map(old_words).collect(),
+            fields: &old_fields | &new_fields,
             introduced,
             dropped,
             locals,

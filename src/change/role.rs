@@ -137,6 +137,10 @@ impl Roles {
     }
 }
 
+pub fn is_test_file_name(path: &str) -> bool {
+    is_test_name(path.rsplit('/').next().unwrap_or(path))
+}
+
 fn is_test_name(name: &str) -> bool {
     let (stem, ending) = name.rsplit_once('.').unwrap_or((name, ""));
     let ends = |suffixes: &[&str]| suffixes.iter().any(|suffix| stem.ends_with(suffix));

@@ -6,6 +6,7 @@ use super::names::{Inventory, Traffic};
 use super::piece::{File, Names, Piece, imports_of};
 use super::{Mentions, Plan, unused};
 use crate::edit::Edit;
+use crate::syntax::Role;
 
 /// A name that very many changes share, such as `get`, ties nothing in particular.
 const MAX_TIES: usize = 60;
@@ -26,6 +27,9 @@ pub fn link<'a>(pieces: &mut [Piece<'a>], files: &'a [File<'a>], mentions: Menti
         let piece = &pieces[at];
         let sees = |name: &String, user: &Piece| match own.locals.contains(name) {
             true => piece.shares_function_with(user),
+            false if own.fields.contains(name) => {
+                [&user.old, &user.new].iter().any(|it| it.names(&[Role::Member]).contains(name))
+            }
             false => !piece.is_imports() || piece.shares_file_with(user),
         };
         let among = |index: &Index, names: &Names| -> Vec<Use> {

@@ -16,6 +16,32 @@ pub fn is_unnamed_and_gone(file: &FileDiff, mentions: Mentions) -> bool {
     file.deleted && !file.path.ends_with(".go") && !mentions(&file.path, &stem)
 }
 
+/// `Number = int | float`, where only annotations name it.
+fn is_type_alias(piece: &Piece) -> bool {
+    let Some(alias) =
+        piece.new.only_statement().filter(|it| it.source.grammar.indented && piece.new.scope.around.is_empty())
+    else {
+        return false;
+    };
+    let (Some(name), source) = (&alias.name, alias.source) else { return false };
+    let is_union =
+        source.grammar.assignment(alias.node).is_some_and(|(_, value)| source.field(value, "operator") == "|");
+    let in_code = || {
+        piece
+            .new
+            .scope
+            .file
+            .new
+            .body
+            .live()
+            .flat_map(|it| it.tokens())
+            .filter(|it| source.text.get(it.span.clone()) == *name)
+            .count()
+    };
+    let is_camel_case = name.trim_start_matches('_').starts_with(char::is_uppercase) && *name != name.to_uppercase();
+    is_union && is_camel_case && in_code() == 1 && words(&source.text.all()).filter(|it| it == name).count() > 1
+}
+
 /// A new local that is worked out with no side effect, and that only exempt statements mention.
 fn only_feeds_logs(piece: &Piece, traffic: &Traffic) -> bool {
     let Some((added, function)) = piece.new.only_statement().zip(piece.new.scope.inner_function()) else {
@@ -48,11 +74,14 @@ pub fn reason(piece: &Piece, traffic: &Traffic, inventories: Inventories, mentio
     if !file.old.body.live().any(|it| it.is_registered()) && is_unnamed_and_gone(file.diff, mentions) {
         return Some(GONE);
     }
+    if is_type_alias(piece) {
+        return Some(Inert::Types.reason());
+    }
     if only_feeds_logs(piece, traffic) {
         return Some(Inert::Logging.reason());
     }
     if piece.is_imports() {
-        return of_imports(piece, inventories);
+        return of_imports(piece, inventories, mentions);
     }
     if let Some((old, new)) = piece.old.only_statement().zip(piece.new.only_statement())
         && (new.source.grammar.is_same_here)(new.source, new.node, &old.text())
@@ -63,7 +92,7 @@ pub fn reason(piece: &Piece, traffic: &Traffic, inventories: Inventories, mentio
     (is_removal && is_dead(piece, inventories, mentions)?).then_some("a definition that nothing names")
 }
 
-fn of_imports(piece: &Piece, (was, is): Inventories) -> Option<&'static str> {
+fn of_imports(piece: &Piece, (was, is): Inventories, mentions: Mentions) -> Option<&'static str> {
     let (arrived, left) = import_changes(piece, (was, is));
     let (old, new) = (piece.old.scope.source, piece.new.scope.source);
     let named_again =
@@ -79,7 +108,16 @@ fn of_imports(piece: &Piece, (was, is): Inventories) -> Option<&'static str> {
             || import.statement.starts_with("import ") && import.statement.contains('.');
         import.name == "*" && !old.grammar.tail_values || is_own && old.grammar.indented && !named_again(old, import)
     };
+    let path = piece.new.scope.path();
+    let package = path.strip_suffix("/__init__.py").and_then(|folder| folder.rsplit('/').next());
     let is_unused = |import: &&Import| {
+        if package.is_some_and(|package| {
+            !is.bound.contains(&import.name)
+                && !import.statement.starts_with("import ")
+                && mentions(path, &[&import.name, package])
+        }) {
+            return false;
+        }
         !is_public(import)
             && !is_for_effect(import)
             && (!is.used.contains(&import.name) || is.bound.contains(&import.name))
@@ -125,7 +163,7 @@ fn is_dead(piece: &Piece, (_, is): Inventories, mentions: Mentions) -> Option<bo
     let is_named_elsewhere = || match () {
         () if is_import => false,
         () if grammar.compiled || !scope.around.is_empty() => mentions(path, &[&name]),
-        () => mentions(path, &[&name, module]),
+        () => [module, path.rsplit('/').nth(1).unwrap_or(module)].iter().any(|via| mentions(path, &[&name, via])),
     };
     Some(
         is_top_level

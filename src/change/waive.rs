@@ -33,6 +33,8 @@ struct Trailer {
 
 /// The waivers that apply to one file.
 pub struct FileWaivers {
+    text: Text,
+    comments: Vec<(Stretch, String)>,
     declared: Vec<(Stretch, String)>,
     /// What each commit wrote, with its reason if it is of a waiving type.
     written: Vec<(Stretch, Option<String>)>,
@@ -71,7 +73,7 @@ impl Waivers {
                 .map(Text::new)
                 .unwrap_or_default()
         };
-        let mut declared = comments(file);
+        let mut declared = Vec::new();
         for trailer in self.trailers.iter().filter(|it| names_file(&it.path, &file.path)) {
             // The line is as the trailer's own commit had it; the checkout may be a merge with newer work.
             let lines = trailer
@@ -95,14 +97,28 @@ impl Waivers {
                 add(at(Head::Commit(tip.id)), &file.new, None);
             }
         }
-        FileWaivers { declared, written }
+        FileWaivers { text: file.new.clone(), comments: comments(file), declared, written }
     }
 }
 
 impl FileWaivers {
     /// By a trailer or a comment.
     pub fn declared(&self, place: &Place, deleted_before: Option<u32>) -> Option<String> {
-        self.declared.iter().find(|(lines, _)| meets(lines, place, deleted_before)).map(|(_, reason)| reason.clone())
+        let trailer = self.declared.iter().find(|(lines, _)| meets(lines, place, deleted_before));
+        // A comment speaks for its own statement, and not for the others of a change.
+        let is_covered = |point: u32| self.comments.iter().any(|(lines, _)| lines.contains(&point));
+        let holds_statement = |line: &u32| {
+            let text = self.text.line(*line);
+            has_words(&text)
+                && !text.trim_end().ends_with([':', '{'])
+                && !text.trim_start().starts_with(['#', '/', '@'])
+        };
+        let is_whole = match deleted_before {
+            Some(line) => is_covered(2 * line - 1),
+            None => (place.start_line..=place.end_line).filter(holds_statement).all(|line| is_covered(2 * line)),
+        };
+        let comment = self.comments.iter().find(|(lines, _)| is_whole && meets(lines, place, deleted_before));
+        trailer.or(comment).map(|(_, reason)| reason.clone())
     }
 
     /// Also by commit type. A fix stays owed when a refactor rewrites its line afterwards.
@@ -204,7 +220,15 @@ fn comments(file: &FileDiff) -> Vec<(Stretch, String)> {
         );
         let lines = covered.unwrap_or(target..target + 1);
         let is_valid = is_comment && has_words(reason) && !rest.starts_with(char::is_alphanumeric);
-        is_valid.then(|| (stretch(&(lines.start.min(line)..lines.end)), format!("comment on line {line}: {reason}")))
+        let own = stretch(&(lines.start.min(line)..lines.end));
+        // On a line of its own, it also speaks for what was deleted just there, or from the end of its definition.
+        let reach = u32::from(on_own_line);
+        is_valid.then(|| {
+            (
+                own.start() - reach..=own.end() + u32::from(on_own_line && lines.len() > 1),
+                format!("comment on line {line}: {reason}"),
+            )
+        })
     };
     offsets.iter().filter_map(waiver).collect()
 }

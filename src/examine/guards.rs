@@ -24,6 +24,8 @@ pub struct LostGuards {
     changed: Vec<Written>,
     /// Every break of the code that the pull request did not touch.
     breaks: Vec<Placed>,
+    /// Those that the old tests name, and may reach without passing a probe: constants and scripts.
+    unprobed: BTreeSet<usize>,
     files: BTreeMap<String, FileDiff>,
     is_whole: bool,
     /// The old tests that ran and were compared with today's, to the end.
@@ -41,7 +43,7 @@ impl LostGuards {
         let mut changed: Vec<_> = tests.iter().filter_map(|file| file.changed(tests)).collect();
         let mut texts: Vec<_> = tests
             .iter()
-            .filter(|file| changed.iter().any(|it| it.path == file.diff.path))
+            .filter(|file| changed.iter().any(|it| it.path == *file.place_of_old()))
             .map(|file| file.diff.old.all())
             .collect();
         for (path, text) in users_of_cut_helpers(project, tests) {
@@ -59,7 +61,7 @@ impl LostGuards {
         paths.sort_by_key(|path| words(path).filter(|word| !named.contains(word)).count());
         let is_whole = paths.len() <= MAX_FILES;
 
-        let (mut breaks, mut files) = (Vec::new(), BTreeMap::new());
+        let (mut breaks, mut unprobed, mut files) = (Vec::new(), BTreeSet::new(), BTreeMap::new());
         for path in paths.into_iter().take(MAX_FILES) {
             let unchanged = || {
                 std::fs::read(project.checkout.join(path))
@@ -74,7 +76,16 @@ impl LostGuards {
             };
             let source = Source::parse(path, file.new.clone());
             let is_old = |line: u32| !file.hunks.iter().any(|hunk| hunk.new.contains(&line));
-            breaks.extend(source.iter().flat_map(|source| mutant::survey(path, source, is_old)));
+            let is_run_by_name = texts.iter().any(|text| text.contains(path.rsplit('/').next().unwrap_or(path)));
+            for placed in source.iter().flat_map(|source| mutant::survey(path, source, is_old)) {
+                let line = file.new.line(placed.mutant.lines.start);
+                let is_named_constant = !placed.in_function
+                    && words(line.split('=').next().unwrap_or_default())
+                        .next_back()
+                        .is_some_and(|it| named.contains(it));
+                unprobed.extend((is_run_by_name || is_named_constant).then_some(breaks.len()));
+                breaks.push(placed);
+            }
             subjects.add_file(&file);
             files.insert(path.clone(), file);
         }
@@ -84,9 +95,10 @@ impl LostGuards {
         subjects.sites.extend(breaks.iter().flat_map(|placed| placed.sites.clone()));
         for file in tests {
             subjects.add_file(file.diff);
+            subjects.sources.entry(file.place_of_old().clone()).or_default();
             subjects.old_tests.extend(file.undo());
         }
-        Some(Self { changed, breaks, files, is_whole, cleared: BTreeSet::new() })
+        Some(Self { changed, breaks, unprobed, files, is_whole, cleared: BTreeSet::new() })
     }
 
     pub fn judge(
@@ -107,7 +119,7 @@ impl LostGuards {
             let (mut reached, mut ran) = (Vec::new(), BTreeSet::new());
             let loads = evidence.old_tests(&self.changed)?.broken.is_empty();
             for (index, placed) in self.breaks.iter().enumerate() {
-                let tests = evidence.old_tests_of(placed, &self.changed)?;
+                let tests = evidence.old_tests_of(placed, &self.changed, self.unprobed.contains(&index))?;
                 reached.extend(
                     (!tests.is_empty())
                         .then(|| {
@@ -132,7 +144,12 @@ impl LostGuards {
         let mut replies = Vec::new();
         session.answer(
             &questions,
-            |index, evidence| evidence.guard(chosen[index], &self.changed),
+            |at, evidence| {
+                evidence.guard(
+                    chosen[at],
+                    &evidence.old_tests_of(chosen[at], &self.changed, self.unprobed.contains(&reached[at]))?,
+                )
+            },
             |_, answer| answer.reads(true),
             &mut replies,
         )?;
@@ -157,7 +174,7 @@ impl LostGuards {
             let own = place(&placed.path, placed.mutant.lines.start..placed.mutant.lines.start + 1);
             let in_tests = tests
                 .iter()
-                .filter(|file| self.changed.iter().any(|it| it.path == file.diff.path && is_among(test, it)))
+                .filter(|file| self.changed.iter().any(|it| it.path == *file.place_of_old() && is_among(test, it)))
                 .find_map(|file| {
                     let waivers = waivers.of_file(repo, file.diff);
                     file.diff.hunks.iter().find_map(|hunk| {

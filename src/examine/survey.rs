@@ -14,6 +14,9 @@ use crate::settings::{FILE_NAME, Settings, Unit};
 use crate::suite::TestFile;
 use crate::syntax::{self, words};
 
+/// A larger file among the tests is a recording, not something written.
+const MAX_TEST_FILE_BYTES: u64 = 2 << 20;
+
 pub struct Survey<'a> {
     repo: &'a Repo,
     pub roles: Roles,
@@ -27,7 +30,7 @@ impl<'a> Survey<'a> {
         let roles = Roles::new(repo, settings)?;
         let is_read = |path: &str| match roles.of_path(path) {
             FileRole::Production => true,
-            FileRole::Test => syntax::grammar_for(path).is_some(),
+            FileRole::Test => repo.root.join(path).metadata().map_or(true, |it| it.len() < MAX_TEST_FILE_BYTES),
             FileRole::LeftOut(_) => path == FILE_NAME,
         };
         let files = repo.changed_files(comparison, &is_read)?.into_iter().map(|file| {

@@ -85,7 +85,12 @@ impl Docket {
     }
 
     pub fn add_subjects(&self, subjects: &mut Subjects) {
-        subjects.sites.extend(self.changes.iter().flat_map(|change| change.sites.iter().chain(&change.arm)).cloned());
+        subjects.sites.extend(
+            self.changes
+                .iter()
+                .flat_map(|change| change.sites.iter().chain(&change.arm).chain(&change.version_guard))
+                .cloned(),
+        );
     }
 
     pub fn judge(&mut self, session: &mut Session) -> Result<()> {
@@ -136,15 +141,14 @@ impl Docket {
             .collect();
         let gaps: Vec<_> = gaps
             .into_iter()
-            .filter(|(_, change, gap)| gap.is_new_code || change.version_guarded || change.declares.is_some())
+            .filter(|(_, change, gap)| gap.is_new_code || change.version_guard.is_some() || change.declares.is_some())
             .collect();
         let others = session.question(&"guarded", guarded.iter().flat_map(|(.., edits)| *edits)).id;
         let again: Vec<_> =
             gaps.iter().map(|(nth, ..)| session.question(&(&questions[*nth].id, &others), [])).collect();
         let mut second = Vec::new();
-        let ask = |at: usize, evidence: &crate::judge::Evidence| {
-            evidence.baseline().and_then(|_| reconsidered(evidence, gaps[at].1, gaps[at].2, &guarded))
-        };
+        let ask =
+            |at: usize, evidence: &crate::judge::Evidence| reconsidered(evidence, gaps[at].1, gaps[at].2, &guarded);
         let result = session.answer(&again, ask, |_, answer| answer.reads(true), &mut second);
         let positions: Vec<_> = gaps.iter().map(|(nth, ..)| *nth).collect();
         for (nth, reply) in positions.into_iter().zip(second) {

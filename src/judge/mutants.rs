@@ -71,19 +71,28 @@ impl Evidence {
         })
     }
 
-    pub fn old_tests_of(&self, placed: &Placed, changed: &[Written]) -> Step<Vec<TestId>> {
-        Ok(self.reaching(self.old_tests(changed)?, &placed.sites))
+    /// Those that reach a mutant. Code that runs in a shared set-up, or that they name, may serve any of them.
+    pub fn old_tests_of(&self, placed: &Placed, changed: &[Written], is_named: bool) -> Step<Vec<TestId>> {
+        let run = self.old_tests(changed)?;
+        let mut tests = self.reaching(run, &placed.sites);
+        if tests.is_empty() && (is_named || placed.in_function && self.is_reached_outside_tests(run, &placed.sites)) {
+            tests = run.passed.keys().cloned().collect();
+            tests.sort();
+        }
+        Ok(tests)
     }
 
-    pub fn guard(&self, placed: &Placed, changed: &[Written]) -> Step<Guard> {
+    /// Today's tests go first, unless the code is shared and so needs all of them.
+    pub fn guard(&self, placed: &Placed, old_tests: &[TestId]) -> Step<Guard> {
         let edits = &placed.mutant.edits;
-        if !matches!(self.fate(placed)?, Fate::Survived(_) | Fate::Unreached) {
+        let is_noticed = || Ok::<_, Vec<_>>(!matches!(self.fate(placed)?, Fate::Survived(_) | Fate::Unreached));
+        let is_shared = self.is_reached_outside_tests(self.baseline()?, &placed.sites) || !placed.in_function;
+        if !is_shared && is_noticed()? {
             return Ok(Guard::Kept);
         }
-        let Trial::Caught(witness) = self.trial(edits, Among::OldTests(&self.old_tests_of(placed, changed)?))? else {
-            return Ok(Guard::Kept);
-        };
-        let is_missed = matches!(self.whole_suite_trial(edits, !self.exhaustive)?, Trial::Survived);
+        let Trial::Caught(witness) = self.trial(edits, Among::OldTests(old_tests))? else { return Ok(Guard::Kept) };
+        let is_missed =
+            !is_noticed()? && matches!(self.whole_suite_trial(edits, !self.exhaustive && !is_shared)?, Trial::Survived);
         Ok(if is_missed { Guard::Lost(witness.to_string()) } else { Guard::Kept })
     }
 }

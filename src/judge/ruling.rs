@@ -110,7 +110,9 @@ pub fn reconsidered(
     gap: &Gap,
     guarded: &[(&Change, &str, &[Edit])],
 ) -> Step<Option<Ruling>> {
-    if change.version_guarded && matches!(gap.ran, Ran::Never | Ran::NotTheBranch) {
+    let (baseline, arm) = (evidence.baseline()?, change.version_guard.as_slice());
+    let is_entered = !evidence.reaching(baseline, arm).is_empty() || evidence.is_reached_outside_tests(baseline, arm);
+    if !arm.is_empty() && !is_entered && baseline.loaded.contains_key(&change.place.path) {
         return Ok(Some(Ruling::Exempt("code for another version of the language".to_owned())));
     }
     if let Some(reason) = change.declares.as_ref().filter(|_| change.plan == Plan::Break && gap.ran != Ran::Never) {
@@ -125,7 +127,6 @@ pub fn reconsidered(
         return Ok(needed_by(witness));
     }
     // Which witness was found first is chance, so ask whether any of these tests is one.
-    let baseline = evidence.baseline()?;
     for (other, _, edits) in guarded.iter().filter(|(_, _, edits)| !edits.is_empty()) {
         let mut tests = evidence.reaching(baseline, &other.sites);
         tests.retain(|test| gap.tests.iter().any(|crashed| **crashed == **test));

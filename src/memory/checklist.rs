@@ -6,9 +6,10 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use super::store::{id_of, id_of_bytes};
-use crate::runner::Project;
+use crate::change::FileRole;
+use crate::runner::{Project, can_stay_warm};
 use crate::settings::Settings;
-use crate::syntax::extension;
+use crate::syntax::{extension, grammar_for};
 
 /// Lock files and test configuration, by the start of their names.
 const CONFIGURATION: &str = "pyproject.toml setup.cfg setup.py tox.ini noxfile.py pytest.ini pytest.toml .pytest. requirements Pipfile \
@@ -31,20 +32,38 @@ pub fn checklist<'p>(project: &Project, settings: &Settings, sources: impl Itera
     let hash = |path: &str| fs::read(root.join(path)).ok().map(|bytes| id_of_bytes(&bytes));
     let command = settings.test_command.as_deref().unwrap_or_default();
     let folder = settings.working_directory.clone().unwrap_or_default();
-    // A script that the command runs is read by the shell, where no hook sees it.
-    let scripts = command
-        .split_whitespace()
-        .map(|word| folder.join(word.trim_start_matches("./")).to_string_lossy().into_owned());
-    let configuration = project
-        .files
-        .iter()
-        .filter(|path| is_configuration(path))
-        .cloned()
-        .chain(scripts.filter(|it| project.files.contains(it)));
+    let commands = format!("{command} {}", settings.setup_command.as_deref().unwrap_or_default());
+    let mut configuration: BTreeSet<_> = project.files.iter().filter(|path| is_configuration(path)).collect();
+    let read = |path: &&String| fs::read_to_string(root.join(path)).ok();
+    let recipes: String =
+        configuration.iter().filter(|path| !path.contains("lock")).filter_map(read).chain([commands.clone()]).collect();
+    // No hook sees what make, a shell or the setup command reads. So their scripts and all data count.
+    let is_direct = can_stay_warm(command)
+        || commands
+            .split_whitespace()
+            .next()
+            .is_some_and(|it| ["npm", "npx", "node", "pnpm", "yarn"].contains(&it) || it.contains("node_modules"));
+    let is_unseen = |path: &&String| match grammar_for(path) {
+        Some(_) => project.roles.of_path(path) != FileRole::Test && recipes.contains(&format!(" {path}")),
+        None => !["md", "rst", "adoc"].contains(&extension(path)) && !path.starts_with("docs/"),
+    };
+    let is_named = |path: &&String| {
+        commands.split_whitespace().any(|word| folder.join(word.trim_start_matches("./")) == Path::new(path))
+    };
+    configuration.extend(
+        project
+            .files
+            .iter()
+            .filter(|path| is_named(path) || (!is_direct || settings.setup_command.is_some()) && is_unseen(path)),
+    );
+    let is_expanded = |name: &str| {
+        ["$", "${", "$(", "env:"].iter().any(|sign| recipes.contains(&format!("{sign}{name}"))) && name.len() > 1
+    };
     let installed = [".env", "node_modules/.package-lock.json", "node_modules/.modules.yaml"]
         .map(|it| hash(&folder.join(it).to_string_lossy()));
-    let variables: BTreeSet<_> =
-        super::variables().filter(|(name, _)| VARIABLES.iter().any(|it| name.starts_with(it))).collect();
+    let variables: BTreeSet<_> = super::variables()
+        .filter(|(name, _)| VARIABLES.iter().any(|it| name.starts_with(it)) || is_expanded(name))
+        .collect();
     let endings: BTreeSet<_> = sources.map(|path| extension(path)).collect();
     let toolchains: BTreeSet<_> =
         endings.into_iter().filter_map(|ending| toolchain(ending, command, &root.join(&folder))).collect();
@@ -58,7 +77,7 @@ pub fn checklist<'p>(project: &Project, settings: &Settings, sources: impl Itera
             settings.timeout,
         ),
         (&settings.include, &settings.test_paths),
-        configuration.map(|path| (hash(&path), path)).collect::<Vec<_>>(),
+        configuration.iter().map(|path| (hash(path), path)).collect::<Vec<_>>(),
         (installed, variables, toolchains),
     ))
 }

@@ -9,6 +9,7 @@ pub struct Placed {
     pub path: String,
     pub mutant: Mutant,
     pub sites: Vec<Site>,
+    pub in_function: bool,
 }
 
 impl Operator {
@@ -56,7 +57,12 @@ pub fn survey(path: &str, source: &Source, wanted: impl Fn(u32) -> bool) -> Vec<
         });
         let sites =
             if mutants.is_empty() { Vec::new() } else { Site::reaching(path, &outline, head.statement.span.start) };
-        placed.extend(mutants.into_iter().map(|mutant| Placed { path: path.to_owned(), mutant, sites: sites.clone() }));
+        placed.extend(mutants.into_iter().map(|mutant| Placed {
+            path: path.to_owned(),
+            mutant,
+            sites: sites.clone(),
+            in_function: head.function.is_some(),
+        }));
     }
     placed
 }

@@ -128,7 +128,8 @@ fn is_assertion(fault: &Fault, bench: &Bench) -> bool {
     let own = fault.frames.iter().enumerate().rev().find_map(|(depth, frame)| {
         let is_test = if is_installed_copy(&frame.file) { Some(false) } else { bench.is_test_code(&frame.file) };
         // A project may ship assertion helpers, or keep a test where no convention expects one.
-        let is_helper = frame.function.starts_with("assert_") && frame.file.contains("test");
+        let is_helper = frame.function.starts_with("assert_")
+            && frame.file.split(['/', '.']).any(|it| matches!(it.trim_start_matches('_'), "testing" | "testutils"));
         let is_outermost_test = frame.function.starts_with("test")
             && !fault.frames[..depth].iter().any(|it| bench.own_file(&it.file).is_some());
         Some((frame, is_test? || is_helper || is_outermost_test, &fault.frames[depth + 1..]))

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 pub use weakened::Weakening;
 
+use crate::change::is_test_file_name;
 use crate::edit::Edit;
 use crate::repo::FileDiff;
 use crate::runner::Written;
@@ -71,11 +72,21 @@ impl<'a> TestFile<'a> {
 
     /// The base's tests that no file of the head holds whole and switched on. Adding to a test loses nothing.
     pub fn changed(&self, all: &[TestFile]) -> Option<Written> {
+        let old_path = self.diff.old_path.as_ref()?;
+        // A runner finds a file by its name, and Python keeps only the last of two tests of one name.
+        let is_found = |file: &&TestFile| is_test_file_name(&file.diff.path) || !is_test_file_name(old_path);
+        let is_last =
+            |file: &TestFile, case: &Case| {
+                !file.diff.path.ends_with(".py")
+                    || !file.new.cases.iter().any(|it| {
+                        (&it.name, &it.groups) == (&case.name, &case.groups) && it.lines.start > case.lines.start
+                    })
+            };
         let is_kept = |old: &Case| {
-            let mut now = all.iter().flat_map(|file| &file.new.cases);
-            now.any(|new| {
-                (new.marker.is_none() || new.marker == old.marker)
-                    && (new.tokens == old.tokens || new.name == old.name && new.only_adds_to(old))
+            let now = all.iter().filter(is_found).flat_map(|file| file.new.cases.iter().map(move |new| (file, new)));
+            let is_same = |new: &Case| new.tokens == old.tokens || new.name == old.name && new.only_adds_to(old);
+            now.into_iter().any(|(file, new)| {
+                (new.marker.is_none() || new.marker == old.marker) && is_same(new) && is_last(file, new)
             })
         };
         let is_hidden = self
@@ -90,7 +101,16 @@ impl<'a> TestFile<'a> {
         };
         let is_suspect = |old: &&Case| is_hidden || !is_kept(old) || cut.iter().any(|helper| uses(old, helper));
         let cases: Vec<_> = self.old.cases.iter().filter(is_suspect).collect();
-        (!cases.is_empty()).then(|| selection(&self.diff.path, &cases))
+        (!cases.is_empty()).then(|| selection(self.place_of_old(), &cases))
+    }
+
+    /// Where the old version is put back: a name that a runner finds.
+    pub fn place_of_old(&self) -> &String {
+        self.diff
+            .old_path
+            .as_ref()
+            .filter(|_| !self.is_inline && !is_test_file_name(&self.diff.path))
+            .unwrap_or(&self.diff.path)
     }
 
     /// The base's helpers, fixtures and tables that lost some of their text, and that did not just move.
@@ -108,8 +128,16 @@ impl<'a> TestFile<'a> {
         }
     }
 
-    /// For a file with no tests of its own, the names of those helpers.
+    /// For a file with no tests of its own, the names of those helpers. For a data file, its own.
     pub fn cut_names(&self, all: &[TestFile]) -> Vec<String> {
+        if crate::syntax::grammar_for(&self.diff.path).is_none() {
+            let stem = crate::syntax::words(self.diff.path.rsplit('/').next().unwrap_or_default()).next();
+            return stem
+                .filter(|_| self.diff.hunks.iter().any(|hunk| !hunk.old.is_empty()))
+                .map(str::to_owned)
+                .into_iter()
+                .collect();
+        }
         let cut = if self.old.cases.is_empty() && !self.diff.deleted { self.cut_helpers(all) } else { Vec::new() };
         cut.into_iter().filter_map(|item| item.name.clone()).collect()
     }
@@ -118,7 +146,8 @@ impl<'a> TestFile<'a> {
     pub fn undo(&self) -> Vec<Edit> {
         let (path, old, new) = (&self.diff.path, self.diff.old.bytes(), self.diff.new.bytes());
         if !self.is_inline {
-            return self.diff.old_path.iter().map(|_| Edit::new(path, 0..new.len(), old)).collect();
+            let replaced = if self.place_of_old() == path { new.len() } else { 0 };
+            return self.diff.old_path.iter().map(|_| Edit::new(self.place_of_old(), 0..replaced, old)).collect();
         }
         let restored: Vec<u8> = self.old.inline.iter().flat_map(|span| [b"\n", &old[span.clone()]].concat()).collect();
         let removed = self.new.inline.iter().map(|span| Edit::new(path, span.clone(), ""));
@@ -144,7 +173,7 @@ impl Case {
         let leaves_early = |case: &Case| {
             case.tokens
                 .iter()
-                .filter(|token| ["return", "if", "try"].iter().any(|word| hash_of(word) == **token))
+                .filter(|token| ["return", "if", "try", "@"].iter().any(|word| hash_of(word) == **token))
                 .count()
         };
         is_subsequence(&old.tokens, &self.tokens)

@@ -51,6 +51,8 @@ def altered(value: Any, gently: bool, depth: int = 0) -> Any:
         return value / "~"
     if callable(value) and hasattr(value, "__name__"):
         return value if depth else lambda *args, **kwargs: altered(value(*args, **kwargs), gently)
+    if gently and not depth:
+        return object()
     other = with_other_fields(value, inner)
     return value if other is None and depth else other
 

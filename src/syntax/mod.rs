@@ -18,6 +18,7 @@ pub use grammar::{BodyForm, Grammar, HELPER, Import, Inert, Kinds, Rewrite, Slot
 pub use logging::only_looks;
 pub use outline::{Body, Clause, Kind, Outline, Role, Statement, Token, hash_of};
 pub use platform::is_foreign_file;
+pub use python::ANNOTATION_READERS;
 pub use site::Site;
 pub use tree_sitter::Node;
 
@@ -60,6 +61,8 @@ pub fn grammar_for(path: &str) -> Option<&'static Grammar> {
 pub struct Source {
     pub grammar: &'static Grammar,
     pub text: Text,
+    /// Some other file of the project reads annotations at run time.
+    pub is_inspected: bool,
     tree: tree_sitter::Tree,
 }
 
@@ -73,7 +76,7 @@ impl Source {
         let mut parser = tree_sitter::Parser::new();
         parser.set_language(&(grammar.language)()).ok()?;
         let tree = parser.parse(text.bytes(), None)?;
-        Some(Self { grammar, text, tree })
+        Some(Self { grammar, text, is_inspected: false, tree })
     }
 
     pub fn root(&self) -> Node<'_> {

@@ -226,6 +226,14 @@ impl<'s> Builder<'s> {
                 self.read(*part, Role::Variable, &mut clauses, depth);
             }
             clauses.close(None, false);
+            let only_logs = |body: &Body| {
+                body.live().next().is_none() && body.statements.iter().any(|it| it.inert == Some(Inert::Logging))
+            };
+            let is_idle_else = |it: &mut Clause| {
+                it.body.as_ref().is_some_and(only_logs)
+                    && source.text.get(it.head.clone()).trim_matches([':', ' ']) == "else"
+            };
+            self.inert.extend(clauses.done.pop_if(is_idle_else).map(|clause| (clause.span(), Inert::Logging)));
             inert = self.does_nothing(node, &clauses.done);
         }
         self.inert.extend(inert.map(|why| (span.clone(), why)));
@@ -243,14 +251,15 @@ impl<'s> Builder<'s> {
         })
     }
 
-    /// An `if` whose arms hold nothing live, and whose conditions only look, does nothing itself.
+    /// An `if` or a `for` whose arms hold nothing live, and whose conditions only look, does nothing itself.
     fn does_nothing(&self, node: Node, clauses: &[Clause]) -> Option<Inert> {
         if clauses.is_empty() {
             return Some(Inert::Layout);
         }
         let bodies: Vec<_> = clauses.iter().filter_map(|clause| clause.body.as_ref()).collect();
-        if !self.source.grammar.conditionals.contains(&node.kind()) || bodies.iter().any(|body| body.live().count() > 0)
-        {
+        let only_chooses = self.source.grammar.conditionals.contains(&node.kind())
+            || matches!(node.kind(), "for_statement" | "for_in_statement");
+        if !only_chooses || bodies.iter().any(|body| body.live().count() > 0) {
             return None;
         }
         let outside_bodies = |inner: Node| !bodies.iter().any(|body| body.span.contains(&inner.start_byte()));
@@ -327,6 +336,7 @@ impl<'s> Builder<'s> {
             let text = source.of(node);
             let text =
                 if matches!(kind, "string_start" | "string_end") { text.replace('\'', "\"").into() } else { text };
+            let text = if grammar.numbers.contains(&kind) { text.to_lowercase().replace('_', "").into() } else { text };
             return into.push(hash_of(text.replace("\r\n", "\n")), span, role);
         }
         self.read_children(node, role, into, depth);
@@ -344,6 +354,21 @@ impl<'s> Builder<'s> {
         }
         let (clauses_before, tokens_before) = (into.done.len(), into.tokens.len());
         let mut parts = 0;
+        // A grammar may keep text in no child, as with the `.2f` of a format string.
+        let edges = children.iter().flat_map(|(child, _)| [child.start_byte(), child.end_byte()]);
+        let edges: Vec<_> = [node.start_byte()].into_iter().chain(edges).chain([node.end_byte()]).collect();
+        for gap in edges.chunks(2).filter(|gap| gap[0] < gap[1]).map(|gap| &self.source.text.bytes()[gap[0]..gap[1]]) {
+            if !matches!(gap.trim_ascii(), b"" | b"\\")
+                || kind.starts_with("format_")
+                || kind == "interpolation" && self.source.of(node).contains('=')
+            {
+                into.tokens.push(Token {
+                    value: hash_of(gap),
+                    span: node.start_byte()..node.start_byte(),
+                    role: Role::Shape,
+                });
+            }
+        }
         for (index, &(child, field)) in children.iter().enumerate() {
             if grammar.cases.contains(&kind) && matches!(child.kind(), ":" | "(") {
                 into.cover(child.byte_range());

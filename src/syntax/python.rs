@@ -54,7 +54,7 @@ pub const PYTHON: Grammar = Grammar {
 const PLAIN_DECORATORS: &str = "property staticmethod classmethod abstractmethod setter getter deleter cached_property cache \
     lru_cache wraps contextmanager asynccontextmanager final override total_ordering deprecated runtime_checkable dataclass";
 /// Libraries and calls that read annotations at run time.
-const ANNOTATION_READERS: [&str; 9] = [
+pub const ANNOTATION_READERS: [&str; 9] = [
     "pydantic",
     "msgspec",
     "sqlmodel",
@@ -80,6 +80,9 @@ fn inert(source: &Source, node: Node) -> Option<Inert> {
                     .all(|it| it == node || it.named_child_count() == 0)
             };
             (is_last && is_alone()).then_some(Inert::Layout)
+        }
+        "argument_list" => {
+            (node.named_child_count() == 0 && node.parent()?.kind() == "class_definition").then_some(Inert::Layout)
         }
         "type_alias_statement" => Some(Inert::Types),
         "type_parameter" => node.parent()?.kind().ends_with("_definition").then_some(Inert::Types),
@@ -121,7 +124,10 @@ fn inert_expression(source: &Source, node: Node) -> Option<Inert> {
             let name = words(&head).next_back().unwrap_or_default();
             let is_type = match value.kind() {
                 "call" => matches!(name, "TypeVar" | "ParamSpec" | "TypeVarTuple"),
-                "subscript" => TYPE_FORMS.split(' ').any(|form| form == name) && source.mentions("typing"),
+                "subscript" => {
+                    TYPE_FORMS.split(' ').any(|form| form == name) && source.mentions("typing")
+                        || matches!(&*head, "dict" | "list" | "tuple" | "set")
+                }
                 _ => false,
             };
             let is_alias = source.field(node, "type").ends_with("TypeAlias");
@@ -168,8 +174,12 @@ fn annotation_is_erased(source: &Source, annotation: Node) -> bool {
         let bases = source.field(class, "superclasses");
         let is_model =
             words(&bases).any(|base| ["Model", "Schema", "Settings", "Struct"].iter().any(|it| base.ends_with(it)));
-        let may_be_read = !has_plain_bases(source, class) && reads_annotations(source);
-        return !(is_marked || is_model || may_be_read || is_decorated(class));
+        let decorators = class.parent().map(|outer| decorators(source, outer)).unwrap_or_default();
+        let is_known = |name: &String| is_plain_decorator(name) || matches!(name.as_str(), "define" | "frozen");
+        let may_be_read = (!bases.is_empty() || is_decorated(class))
+            && (source.is_inspected || reads_annotations(source) || source.mentions("fields("));
+        let is_kind_of_field = is_decorated(class) && text.contains("ClassVar");
+        return !(is_marked || is_model || may_be_read || is_kind_of_field || !decorators.iter().all(is_known));
     }
     let Some(function) = ancestors(annotation).find(|above| above.kind() == "function_definition") else {
         return false;
@@ -202,7 +212,7 @@ fn has_plain_bases(source: &Source, class: Node) -> bool {
     let makes_fields = |base: &str| {
         ["NamedTuple", "Model", "Schema", "Settings", "Struct", "metaclass"].iter().any(|it| base.ends_with(it))
     };
-    !words(&bases).any(makes_fields) && (bases.is_empty() || !reads_annotations(source))
+    !words(&bases).any(makes_fields) && (bases.is_empty() || !reads_annotations(source) && !source.is_inspected)
 }
 
 fn decorators(source: &Source, definition: Node) -> Vec<String> {
@@ -227,10 +237,21 @@ fn essence<'s>(source: &Source, node: Node<'s>) -> Option<Node<'s>> {
             let arguments = named_children(node.child_by_field_name("arguments")?);
             (arguments.len() == 2 && !source.mentions("sqlalchemy") && !source.mentions("ctypes")).then(|| arguments[1])
         }
+        // The name of a caught exception that only log calls use.
+        "as_pattern" => {
+            let (clause, name) =
+                (node.parent().filter(|it| it.kind() == "except_clause")?, source.field(node, "alias"));
+            let mut code = super::descend(named_children(clause).pop()?, |it| !super::logging::is_log_call(source, it));
+            (!code.any(|it| it.kind() == "identifier" && source.of(it) == name)).then(|| node.named_child(0))?
+        }
         // The type arguments of a base class.
         "subscript" => {
             let list = node.parent().filter(|it| it.kind() == "argument_list")?;
-            (list.parent()?.kind() == "class_definition" && !reads_annotations(source))
+            let base = source.field(node, "value");
+            let is_class = words(&base)
+                .next_back()
+                .is_some_and(|it| it.starts_with(char::is_uppercase) && it != it.to_uppercase());
+            (is_class && list.parent()?.kind() == "class_definition" && !reads_annotations(source))
                 .then(|| node.child_by_field_name("value"))?
         }
         _ => None,
@@ -257,10 +278,25 @@ fn string_value(source: &Source, node: Node) -> Option<String> {
         value += &match content {
             _ if prefix.contains('f') && content.contains(['{', '}']) => return None,
             _ if prefix.contains('r') => content.replace('\\', "\\x5c"),
-            _ => content.replace("\\\\", "\\x5c").replace("\\'", "'").replace("\\\"", "\""),
+            _ => unescaped(&content),
         };
     }
     Some(value)
+}
+
+/// Spells a backslash that stands for itself in one way, and an escaped quote as a plain one.
+fn unescaped(content: &str) -> String {
+    let (mut value, mut characters) = (String::new(), content.chars());
+    while let Some(character) = characters.next() {
+        match (character == '\\').then(|| characters.next()).flatten() {
+            None => value.push(character),
+            Some('\\') => value += "\\x5c",
+            Some(quote @ ('\'' | '"')) => value.push(quote),
+            Some(escape) if "\r\nabfnrtvxNuU01234567".contains(escape) => value.extend(['\\', escape]),
+            Some(plain) => value += &format!("\\x5c{plain}"),
+        }
+    }
+    value
 }
 
 fn imports(source: &Source, node: Node) -> Option<Vec<Import>> {

@@ -44,7 +44,9 @@ def track() -> None:
             path = hook.in_scratch(os.path.abspath(os.fsdecode(target)))
             if (path + os.sep).startswith(root):
                 if event not in ("os.listdir", "os.scandir"):
-                    note(source_of(hook.real_path(path))[len(root) :])
+                    # A link counts, and so does what it leads to.
+                    for form in {path, hook.real_path(path)}:
+                        note(source_of(form)[len(root) :] if form.startswith(root) else path[len(root) :])
                 elif not is_finder(sys._getframe(1)):
                     note(path[len(root) :] + "/")
 
