@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::names::short_name;
 use super::parts::{self, Part};
 use super::piece::{Piece, Region, Scope, names_in};
 use super::{Change, Plan, Tie, line_beside, place, shown};
@@ -162,12 +163,14 @@ fn whole_change(piece: &Piece, undo: Vec<Edit>, results: &Results) -> Change {
     breaks
         .retain(|mutant| piece.new.heads.len() > 1 || mutant.lines.start < lines.end && lines.start < mutant.lines.end);
     let arm = first.filter(|_| piece.new.heads.len() > 1).and_then(|head| head.clause.body.as_ref()?.live().next());
-    let is_import_or_signature = piece.is_imports() || scope.function.is_none() && !piece.ties.is_empty();
+    let is_import_or_signature =
+        piece.is_imports() || scope.function.is_none() && piece.defines && !piece.ties.is_empty();
     Change {
         breaks,
         result_breaks: function.map(|function| results.of(scope, function)).unwrap_or_default(),
         sites: sites(piece),
         arm: arm.and_then(|statement| site(scope, statement).pop()),
+        function: scope.outer_function().map(short_name),
         runs_on_load: scope.function.is_none(),
         outlives: scope.function.is_none() && piece.signature_of.is_none() || is_memoised(scope),
         declares: is_import_or_signature.then(|| "the code that uses it cannot run without it".to_owned()),
@@ -228,6 +231,7 @@ fn of_part<'a>(pieces: &[Piece], piece: &Piece<'a>, part: &Part<'a>, results: &R
         plan,
         breaks,
         sites: starts.take(1).flat_map(|statement| site(scope, statement)).collect(),
+        function: scope.outer_function().or(functions.first().copied()).map(short_name),
         runs_on_load: on_load,
         outlives: on_load || is_memoised(scope) || functions.iter().any(|function| memoises(scope, function)),
         declares: (only_declares(piece, part) && bound.iter().any(is_used))
@@ -358,7 +362,7 @@ fn memoises(scope: &Scope, function: &Statement) -> bool {
     };
     let all = scope.file.new.body.all();
     let callers = |callee: &Statement| {
-        let name = super::names::short_name(callee);
+        let name = short_name(callee);
         let calls = |it: &&Statement| it.text().contains(&format!("{name}(")) && !std::ptr::eq(*it, callee);
         all.iter().copied().filter(|it| it.kind == Kind::Function && !name.is_empty()).filter(calls).collect::<Vec<_>>()
     };

@@ -63,6 +63,8 @@ pub struct Change {
     pub declares: Option<String>,
     /// The start of the arm that it lies in, of a guard on the version of the language.
     pub version_guard: Option<Site>,
+    /// The name of the function that it is in.
+    pub function: Option<String>,
     /// The new definition that it is a part of.
     pub definition: Option<String>,
 }

@@ -51,6 +51,8 @@ pub struct Piece<'a> {
     /// Edits that bring back a name which its old text uses.
     pub restorations: Vec<Edit>,
     pub ties: Vec<(String, usize)>,
+    /// Some of its ties are to names that it defines.
+    pub defines: bool,
     /// Set once it is known to need no experiment.
     pub settled: Option<Plan>,
 }
@@ -188,7 +190,18 @@ impl<'a> Piece<'a> {
     pub fn new(old: Region<'a>, new: Region<'a>, undo: Edit) -> Self {
         let undo = vec![undo.ranked(old.span.start)];
         let (absorbed, companions, restorations, ties) = Default::default();
-        Self { old, new, undo, signature_of: None, absorbed, companions, restorations, ties, settled: None }
+        Self {
+            old,
+            new,
+            undo,
+            signature_of: None,
+            absorbed,
+            companions,
+            restorations,
+            ties,
+            defines: false,
+            settled: None,
+        }
     }
 
     /// The new text is undone by writing the old text in its place.

@@ -97,7 +97,11 @@ impl Roles {
         let in_main = path.contains("src/main/");
         let mut above = 0;
         for folder in folders.split('/').filter(|folder| !folder.is_empty()) {
-            let last_word = folder.rsplit(['-', '_']).next().filter(|word| word.ends_with('s')).unwrap_or(folder);
+            let last_word = folder
+                .rsplit(['-', '_'])
+                .next()
+                .filter(|word| ["examples", "tests", "benchmarks"].contains(word))
+                .unwrap_or(folder);
             if listed(VENDOR_FOLDERS, folder) {
                 return FileRole::LeftOut("vendored");
             } else if !in_main && (listed(TEST_FOLDERS, folder) || folder.ends_with(".Tests") || folder == "Tests") {

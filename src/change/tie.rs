@@ -67,8 +67,14 @@ pub fn link<'a>(pieces: &mut [Piece<'a>], files: &'a [File<'a>], mentions: Menti
         pieces[at].settled = settled.or(pieces[at].settled.take());
         pieces[at].companions.extend(needing_new.iter().filter(|_| !stays_whole).map(|(_, user)| *user));
         for (name, user) in &needing_old {
+            // Two fields side by side would each hold half of the state, so a field comes back with all of its users.
+            if own.fields.contains(name) && !pieces[at].new.is_absent() {
+                pieces[*user].companions.extend(needing_old.iter().map(|(_, other)| *other).chain([at]));
+                continue;
+            }
             restore(pieces, at, (name, *user), own.locals.contains(name).then_some(&needing_old));
         }
+        pieces[at].defines = !callers.is_empty();
         for (name, caller) in callers {
             pieces[at].ties.push((name.clone(), caller));
             pieces[caller].ties.push((name, at));

@@ -64,6 +64,7 @@ pub fn run(
         });
     }
 
+    today.mark_memoised(&mut changes);
     let mut docket = Docket::new(changes, settings)?;
     docket.commits = owners;
     docket.add_subjects(&mut subjects);
@@ -126,11 +127,16 @@ fn on_todays_tree(repo: &Repo, head: Head, commit: &Commit, then: &FileDiff) -> 
         (Some(bytes), false) => Text::new(bytes),
         (None, false) | (Some(_), true) => return Ok((None, then.hunks.len())),
     };
-    let later = then.new.hunks_to(&now);
+    let later = bare(&path, &then.new).hunks_to(&bare(&path, &now));
     let undo = |hunk: &Hunk| {
+        let lines = standing(hunk, &later, &then.new)?;
+        // The code may have been indented since, so the old text is indented as its neighbour was.
+        let (was, is) =
+            (then.new.indent_at(then.new.line_start(hunk.new.start)), now.indent_at(now.line_start(lines.start)));
+        let moved = |line: &[u8]| line.strip_prefix(was).map_or(line.to_vec(), |rest| [is, rest].concat());
         let old_text: Vec<u8> =
-            hunk.old.clone().flat_map(|line| [then.old.line_bytes(line), now.line_ending()].concat()).collect();
-        Some(Edit::new(&path, now.span_of(standing(hunk, &later, &then.new)?), old_text))
+            hunk.old.clone().flat_map(|line| [&moved(then.old.line_bytes(line)), now.line_ending()].concat()).collect();
+        Some(Edit::new(&path, now.span_of(lines), old_text))
     };
     let edits = edit::combined(then.hunks.iter().filter_map(undo));
     let without = Text::new(edit::apply(&path, now.bytes(), &edits));
@@ -138,6 +144,13 @@ fn on_todays_tree(repo: &Repo, head: Head, commit: &Commit, then: &FileDiff) -> 
         (!edits.is_empty()).then(|| FileDiff::between(&path, Some(without), Some(now))),
         then.hunks.len() - edits.len(),
     ))
+}
+
+/// The lines without their indentation and closing comments, neither of which rewrites a fix.
+fn bare(path: &str, text: &Text) -> Text {
+    let comment = format!(" {} ", crate::syntax::line_comment(path).unwrap_or("#"));
+    let line = |number| format!("{}\n", text.line(number).trim().split(&comment).next().unwrap_or_default().trim_end());
+    Text::new((1..=text.line_count()).map(line).collect::<String>())
 }
 
 /// Where a hunk's lines stand today. Code that it added may have been edited inside; code that it changed may not.

@@ -136,7 +136,8 @@ impl Check<'_> {
 
     fn with_tests(&self, progress: &dyn Progress, report: &mut Report) -> Result<Option<LostGuards>> {
         let (settings, project) = (self.settings, self.survey.project(self.settings)?);
-        let changes = self.changes(self.production);
+        let mut changes = self.changes(self.production);
+        self.survey.mark_memoised(&mut changes);
         let docket =
             Docket::new(if settings.unit == Unit::File { change::join_by_file(changes) } else { changes }, settings)?;
         let mut subjects =

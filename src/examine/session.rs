@@ -159,6 +159,15 @@ impl<'a> Session<'a> {
         Ok(replies.pop().flatten().map(|(value, _)| value))
     }
 
+    /// In a run with no selection, requires that the suite still passes. If not, these answers are forgotten.
+    pub fn check_again(&mut self, questions: &[Question]) -> Result<()> {
+        let Some(inquiry) = self.inquiry.as_mut().filter(|it| it.evidence.exhaustive) else { return Ok(()) };
+        let forget = |_: &anyhow::Error| {
+            self.memory.iter().for_each(|memory| questions.iter().for_each(|it| memory.forget(&it.id)))
+        };
+        inquiry.ask(1, |_, evidence| evidence.suite_is_still_green(), |_, _| ()).inspect_err(forget)
+    }
+
     /// Whether the budget ran out before a baseline that was needed had finished.
     pub fn lacks_baseline(&self) -> bool {
         self.inquiry.as_ref().is_some_and(|inquiry| inquiry.needs_baseline && inquiry.evidence.baseline().is_err())

@@ -12,8 +12,10 @@ use crate::report::{LeftOut, Shard};
 use crate::runner::Project;
 use crate::settings::{FILE_NAME, Settings, Unit};
 use crate::suite::TestFile;
-use crate::syntax::{self, words};
+use crate::syntax::{self, hash_of, words};
 
+const MEMOISERS: [&str; 8] =
+    ["cache", "_cache", "lru_cache", "cached_property", "memoize", "Once", "OnceLock", "LazyLock"];
 /// A larger file among the tests is a recording, not something written.
 const MAX_TEST_FILE_BYTES: u64 = 2 << 20;
 
@@ -21,8 +23,8 @@ pub struct Survey<'a> {
     repo: &'a Repo,
     pub roles: Roles,
     pub files: Vec<(FileDiff, FileRole)>,
-    /// The source files of the whole project, read only if a removal has to be looked up.
-    sources: OnceCell<Vec<(String, String)>>,
+    /// The sorted hashes of the words in each source file of the project, read only if a name has to be looked up.
+    sources: OnceCell<Vec<(Vec<u64>, String)>>,
 }
 
 impl<'a> Survey<'a> {
@@ -96,21 +98,33 @@ impl<'a> Survey<'a> {
     }
 
     pub fn changes(&self, files: &[&FileDiff]) -> Vec<Change> {
+        change::find(files, &|own, names| self.mentions(own, names))
+    }
+
+    /// Whether a file other than `own` has all of these words.
+    fn mentions(&self, own: &str, names: &[&str]) -> bool {
         let read = || {
             let paths = self
                 .paths()
                 .unwrap_or_default()
                 .into_iter()
                 .filter(|path| syntax::line_comment(path).is_some() || crate::memory::is_configuration(path));
-            paths.filter_map(|path| Some((std::fs::read_to_string(self.repo.root.join(&path)).ok()?, path))).collect()
+            let vocabulary = |text: String| Vec::from_iter(words(&text).map(hash_of).collect::<BTreeSet<_>>());
+            paths
+                .filter_map(|path| Some((vocabulary(std::fs::read_to_string(self.repo.root.join(&path)).ok()?), path)))
+                .collect()
         };
-        change::find(files, &|own, names| {
-            let has = |text: &str, name: &&str| text.contains(name) && words(text).any(|word| word == *name);
-            self.sources
-                .get_or_init(read)
-                .iter()
-                .any(|(text, path)| path != own && names.iter().all(|name| has(text, name)))
-        })
+        let names: Vec<_> = names.iter().map(hash_of).collect();
+        let has_all = |known: &[u64]| names.iter().all(|name| known.binary_search(name).is_ok());
+        self.sources.get_or_init(read).iter().any(|(known, path)| has_all(known) && path != own)
+    }
+
+    /// Marks the changes whose function another file may call from behind a cache.
+    pub fn mark_memoised(&self, changes: &mut [Change]) {
+        for change in changes.iter_mut().filter(|change| !change.outlives && change.plan.needs_tests()) {
+            let Some(function) = &change.function else { continue };
+            change.outlives = MEMOISERS.iter().any(|sign| self.mentions(&change.place.path, &[sign, function]));
+        }
     }
 
     /// Tracked files and new ones.

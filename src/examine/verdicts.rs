@@ -110,6 +110,11 @@ impl Docket {
             &mut self.replies,
         );
 
+        // Where every run is the whole suite, the baseline is the control, so one more must show that it still holds.
+        let is_fresh_witness = |reply: &Reply<Ruling>| matches!(reply, Some((Ruling::Guarded { .. }, Some(_))));
+        let result = result.and_then(|()| {
+            if self.replies.iter().any(is_fresh_witness) { session.check_again(&questions) } else { Ok(()) }
+        });
         if result.is_err() || session.lacks_baseline() {
             self.withdraw();
         }

@@ -1,5 +1,7 @@
 //! What becomes of a mutant under today's tests, and whether the base's tests would have caught it.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Step};
@@ -36,10 +38,12 @@ impl Evidence {
     pub fn tests_of(&self, placed: &Placed) -> Step<Vec<TestId>> {
         let baseline = self.baseline()?;
         let mut tests = self.reaching(baseline, &placed.sites);
+        let is_on_load = !placed.in_function && baseline.loaded.contains_key(&placed.path);
         let is_blind = !baseline.is_probed(&placed.path) || placed.sites.is_empty();
-        if is_blind || tests.is_empty() && self.is_reached_outside_tests(baseline, &placed.sites) {
-            tests = baseline.passed.keys().cloned().collect();
-            tests.sort();
+        if is_blind || is_on_load || tests.is_empty() && self.is_reached_outside_tests(baseline, &placed.sites) {
+            let first: BTreeSet<_> = tests.iter().cloned().collect();
+            tests
+                .extend(baseline.passed.keys().filter(|test| !first.contains(*test)).cloned().collect::<BTreeSet<_>>());
         }
         Ok(tests)
     }

@@ -1,7 +1,7 @@
 //! The mutants of a whole file, or of some of its lines, that are worth running.
 
 use super::{Head, Mutant, Mutator, Operator};
-use crate::syntax::{Outline, Site, Source};
+use crate::syntax::{Kind, Outline, Site, Source};
 
 /// A mutant, and where tests can be seen to reach it.
 #[derive(Clone)]
@@ -61,7 +61,7 @@ pub fn survey(path: &str, source: &Source, wanted: impl Fn(u32) -> bool) -> Vec<
             path: path.to_owned(),
             mutant,
             sites: sites.clone(),
-            in_function: head.function.is_some(),
+            in_function: head.function.is_some() || head.statement.kind == Kind::Function,
         }));
     }
     placed

@@ -138,6 +138,16 @@ fn is_assertion(fault: &Fault, bench: &Bench) -> bool {
     let line = bench.line_of(frame);
     let gives_up = below.last().is_some_and(|it| it.function == "fail") && below.len() == 1 || line.contains(".fail(");
     let always_fails = gives_up
-        || ["assert False", "assert 0", "raise ", "self.assertTrue(False"].iter().any(|it| line.starts_with(it));
+        || [
+            "assert False",
+            "assert 0",
+            "raise ",
+            "self.assertTrue(False",
+            "self.assertIsNone(e",
+            "assert e is None",
+            "assert not e",
+        ]
+        .iter()
+        .any(|it| line.starts_with(it) || line.contains(&format!(": {it}")));
     fault.context.is_empty() || !always_fails
 }

@@ -6,7 +6,8 @@ const LEVELS: &str = "debug info warn warning error exception critical trace log
     debugf infof warnf warningf errorf tracef debugcontext infocontext";
 /// Calls that are taken to only read their operands.
 const READERS: &str = "len str repr type int float round id format join isinstance sprintf sprint string tostring \
-    stringify to_string display isenabledfor isdebugenabled system platform startswith lower size length error cfg time now since perf_counter monotonic elapsed";
+    stringify to_string display isenabledfor isdebugenabled system platform startswith lower size length error cfg time now since perf_counter monotonic elapsed \
+    sorted sum min max abs bool keys values items getattr upper strip dumps isoformat";
 
 /// Also the statement that gets a module its logger.
 pub fn is_log_call(source: &Source, node: Node) -> bool {
@@ -47,7 +48,9 @@ pub fn only_looks(source: &Source, node: Node, enter: &dyn Fn(Node) -> bool) -> 
             None if inner.kind() == "pair" => return true,
             None => return !grammar.effects.contains(&inner.kind()) && grammar.assignment(inner).is_none(),
         };
-        words(&callee.to_lowercase()).next_back().is_some_and(|name| listed(READERS, name))
+        words(&callee.to_lowercase()).next_back().is_some_and(|name| {
+            listed(READERS, name) || name == "get" && source.field(inner, "arguments").contains(['"', '\''])
+        })
     })
 }
 

@@ -190,7 +190,7 @@ impl<'s> Clauses<'s> {
 }
 
 impl<'s> Builder<'s> {
-    fn body(&mut self, nodes: Vec<Node<'s>>, span: Span, dead: Option<Inert>, depth: usize) -> Body<'s> {
+    fn body(&mut self, nodes: Vec<Node<'s>>, span: Span, mut dead: Option<Inert>, depth: usize) -> Body<'s> {
         let mut statements = Vec::new();
         let mut pending = Vec::new();
         for node in nodes.into_iter().flat_map(spread) {
@@ -202,6 +202,7 @@ impl<'s> Builder<'s> {
             pending.push(node);
             if !self.source.grammar.decorators.contains(&node.kind()) {
                 statements.push(self.statement(&std::mem::take(&mut pending), dead, depth));
+                dead = dead.or(platform::always_leaves(self.source, node).then_some(Inert::Platform));
             }
         }
         let live = statements.iter().filter(|statement| statement.inert.is_none());

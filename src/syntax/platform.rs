@@ -37,6 +37,20 @@ pub fn dead_branch(source: &Source, parent: Node, field: &str) -> Option<Inert> 
         .then_some(Inert::Platform)
 }
 
+/// Whether a statement is a guard that always leaves its block on this machine, so that nothing after it runs.
+pub fn always_leaves(source: &Source, statement: Node) -> bool {
+    if !source.grammar.conditionals.contains(&statement.kind()) {
+        return false;
+    }
+    let (grammar, arm) = (source.grammar, statement.child_by_field_name("consequence"));
+    let leaves = |last: Node| grammar.returns.contains(&last.kind()) || grammar.raises.contains(&last.kind());
+    let last = std::iter::successors(arm, |node| {
+        (!leaves(*node) && node.kind() != "if_statement").then(|| named_children(*node).pop()).flatten()
+    });
+    statement.child_by_field_name("condition").and_then(|it| holds(source, it)) == Some(true)
+        && last.take(3).any(leaves)
+}
+
 /// The value of a condition on this machine, where the platform alone decides it.
 fn holds(source: &Source, node: Node) -> Option<bool> {
     let text = source.of(node);
@@ -51,7 +65,10 @@ fn holds(source: &Source, node: Node) -> Option<bool> {
         (_, [inner]) if text.starts_with('!') || node.kind() == "not_operator" => holds(source, *inner).map(|it| !it),
         (_, [inner]) if node.kind() == "parenthesized_expression" => holds(source, *inner),
         _ if text.starts_with("cfg!(") => cfg_holds(&text[5..text.len() - 1]),
-        _ if PROBES.iter().any(|probe| text.starts_with(probe)) && !text.contains(" if ") && !text.contains('?') => {
+        _ if PROBES.iter().any(|probe| text.starts_with(probe) || text.ends_with(probe))
+            && !text.contains(" if ")
+            && !text.contains('?') =>
+        {
             let named: Vec<_> = text.split(['"', '\'']).skip(1).step_by(2).map(is_here).collect();
             let matches = if named.is_empty() { None } else { any(named) };
             matches.map(|it| it != (text.contains("!=") || text.contains(" not in ")))

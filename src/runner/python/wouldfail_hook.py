@@ -23,6 +23,7 @@ watched: dict[str, list[dict[str, Any]]] = {}
 after_import: dict[str, Callable[[Any], None]] = {}
 before_import: list[Callable[[str, str], None]] = []
 hits: Any = None
+session = ""
 
 
 def read_plan() -> None:
@@ -246,6 +247,11 @@ def describe(error: BaseException, trace: TracebackType | None = None) -> list[d
 
 def finish_test(test: str, status: str, seconds: float, faults: list[dict[str, Any]], reach: list[int]) -> bool:
     """Reports a result, and says whether the run should stop there."""
+    if plan["edited"] and os_access(crash_note(), os.F_OK):
+        import json
+
+        faults = faults and json.loads(contents(crash_note()) or b"[]")
+        os_replace(crash_note(), crash_note() + ".read")
     receipt = os.path.join(plan["scratch"], f"seen-{os.getpid()}-{os.urandom(4).hex()}") if faults and plan["stops"] else None
     emit("end", id=test, status=status, seconds=seconds, faults=faults, reach=reach, receipt=receipt)
     if receipt:
@@ -258,15 +264,34 @@ def finish_test(test: str, status: str, seconds: float, faults: list[dict[str, A
     return should_stop()
 
 
+def crash_note() -> str:
+    return os.path.join(plan["scratch"], "crash-" + (session or os.environ.get("WOULDFAIL_INSIDE", "")))
+
+
+def note_crashes() -> None:
+    """A test that asserts on a child that died of an exception has only passed that exception on."""
+    show, note = sys.excepthook, crash_note()
+
+    def note_and_show(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        import json
+
+        with open_file(note, "w") as file:
+            json.dump(describe(error), file)
+        show(kind, error, trace)
+
+    sys.excepthook = note_and_show
+
+
 def should_stop() -> bool:
     return bool(plan["stops"]) and os_access(os.path.join(plan["scratch"], "stop"), os.F_OK)
 
 
 def begin_session(is_worker: bool = False) -> bool:
     """False for a test runner that a test started: its results are that test's business."""
+    global session
     if "WOULDFAIL_INSIDE" in os.environ and not is_worker:
         return False
-    os.environ["WOULDFAIL_INSIDE"] = "1"
+    session = os.environ["WOULDFAIL_INSIDE"] = str(os.getpid())
     if plan["probes"]:
         shared_hits(fresh=True)
     emit("session")
@@ -307,6 +332,8 @@ def install() -> None:
     is_outermost = "WOULDFAIL_INSIDE" not in os.environ
     if plan["edited"] and is_outermost and program in LINTERS:
         os._exit(0)
+    if plan["edited"] and not is_outermost:
+        note_crashes()
     sys.path[:] = [in_scratch(entry) for entry in sys.path]
     patch_loading()
     after_import["_pytest.config"] = lambda module: load("wouldfail_pytest").attach(module)
