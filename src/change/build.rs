@@ -1,7 +1,7 @@
 //! Turns pieces into `Change`s: their lines, their breaks, and where tests can be seen to reach them.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -41,9 +41,9 @@ pub fn changes(pieces: &[Piece]) -> Vec<Change> {
     let first_change: Vec<usize> =
         per_piece.iter().scan(0, |next, changes| Some(std::mem::replace(next, *next + changes.len()))).collect();
     let mut all: Vec<Change> = per_piece.into_iter().flatten().collect();
-    for (piece, &first) in pieces.iter().zip(&first_change) {
-        all[first].ties =
-            piece.ties.iter().map(|(name, other)| Tie { name: name.clone(), change: first_change[*other] }).collect();
+    for (index, &first) in first_change.iter().enumerate() {
+        let ties = with_companions(pieces, index).into_iter().flat_map(|member| &pieces[member].ties);
+        all[first].ties = ties.map(|(name, other)| Tie { name: name.clone(), change: first_change[*other] }).collect();
     }
     all
 }
@@ -127,17 +127,20 @@ fn of_piece(pieces: &[Piece], index: usize, results: &Results) -> Vec<Change> {
     changes
 }
 
-/// Its own undo, with those of its companions and the names that they all need back.
-fn closed_undo(pieces: &[Piece], index: usize) -> Vec<Edit> {
+fn with_companions(pieces: &[Piece], index: usize) -> Vec<usize> {
     let mut members = vec![index];
     let mut next = 0;
     while let Some(&member) = members.get(next) {
-        members.extend(pieces[member].companions.iter().filter(|it| !members.contains(it)).collect::<Vec<_>>());
+        members.extend(pieces[member].companions.iter().filter(|it| !members.contains(it)).collect::<BTreeSet<_>>());
         next += 1;
     }
-    edit::combined(
-        members.iter().flat_map(|&member| pieces[member].undo.iter().chain(&pieces[member].restorations).cloned()),
-    )
+    members
+}
+
+/// Its own undo, with those of its companions and the names that they all need back.
+fn closed_undo(pieces: &[Piece], index: usize) -> Vec<Edit> {
+    let members = with_companions(pieces, index).into_iter().map(|member| &pieces[member]);
+    edit::combined(members.flat_map(|member| member.undo.iter().chain(&member.restorations).cloned()))
 }
 
 fn whole_change(piece: &Piece, undo: Vec<Edit>, results: &Results) -> Change {

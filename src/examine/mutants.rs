@@ -88,8 +88,8 @@ pub fn report_survivors(mutants: &[Placed], fates: &[Option<Fate>]) -> Vec<Findi
                 ("No test runs this line".to_owned(), "Add a test that runs it, and asserts on the result.".to_owned())
             }
             Some(input) => (
-                format!("The tests pass with {}: none pins the case `{input}`", mutant.shown.description),
-                format!("Add a test with `{input}`."),
+                format!("The tests pass with {}: none pins the case with {input}", mutant.shown.description),
+                format!("Add a test with {input}."),
             ),
             None => (
                 format!("The tests pass with {}", mutant.shown.description),

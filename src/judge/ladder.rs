@@ -203,6 +203,15 @@ impl Ladder<'_> {
                 Trial::Failed(again) => last = again,
             }
         }
+        // Deleted text that no longer fits its function has no lines to break, and its crash says nothing of the tests.
+        let lacks_name = |message: &String| INVALID_PROGRAM[..4].iter().any(|kind| message.starts_with(kind));
+        if change.deleted_before.is_some()
+            && (members.len() > 1
+                || change.undo.len() > 1
+                || !last.messages.is_empty() && last.messages.iter().all(lacks_name) && !change.rewrite.is_empty())
+        {
+            return Ok(Ruling::Needed("it went with other changes, and cannot be put back without them".to_owned()));
+        }
         if last.unbuilt && self.is_compiled() {
             let needed = || Ok(Ruling::Needed("the code does not build without it".to_owned()));
             return if change.breaks.is_empty() { needed() } else { self.broken_in_place(depth) };

@@ -40,7 +40,7 @@ impl Evidence {
         let mut tests = self.reaching(baseline, &placed.sites);
         let is_on_load = !placed.in_function && baseline.loaded.contains_key(&placed.path);
         let is_blind = !baseline.is_probed(&placed.path) || placed.sites.is_empty();
-        if is_blind || is_on_load || tests.is_empty() && self.is_reached_outside_tests(baseline, &placed.sites) {
+        if is_blind || is_on_load || self.is_reached_outside_tests(baseline, &placed.sites) {
             let first: BTreeSet<_> = tests.iter().cloned().collect();
             tests
                 .extend(baseline.passed.keys().filter(|test| !first.contains(*test)).cloned().collect::<BTreeSet<_>>());

@@ -93,15 +93,16 @@ impl<'a> Mutator<'a> {
         let (left_text, right_text) = (self.source.of(left), self.source.of(right));
         if let Some(mutant) = swap(&BOUNDARIES, Operator::Boundary) {
             let telling_input =
-                Some(format!("{left_text} == {right_text}")).filter(|it| it.len() < 60 && !it.contains('\n'));
+                Some(format!("`{left_text} == {right_text}`")).filter(|it| it.len() < 60 && !it.contains('\n'));
             return vec![Mutant { telling_input, ..mutant }];
         }
         if matches!(sign, "and" | "or" | "&&" | "||") {
             let keep = |kept: &str, dropped: &str| {
                 let short = dropped.len() < 50 && !dropped.contains('\n');
                 let description = if short { format!("`{dropped}` dropped") } else { "one operand dropped".to_owned() };
-                let telling_input = short
-                    .then(|| format!("{dropped} alone {}", if matches!(sign, "or" | "||") { "true" } else { "false" }));
+                let telling_input = short.then(|| {
+                    format!("only `{dropped}` {}", if matches!(sign, "or" | "||") { "true" } else { "false" })
+                });
                 Mutant {
                     telling_input,
                     ..self.replacing(Operator::OperandDropped, node.byte_range(), kept, &description)

@@ -45,7 +45,7 @@ pub struct Mutant {
     pub lines: Range<u32>,
     pub edits: Vec<Edit>,
     pub shown: Break,
-    /// The input that would tell it from the real code, where that is plain.
+    /// A phrase for the input that would tell it from the real code, where that is plain.
     pub telling_input: Option<String>,
 }
 

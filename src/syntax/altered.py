@@ -25,7 +25,7 @@ def altered(value: Any, gently: bool, depth: int = 0) -> Any:
         return value + b"~" if gently else type(value)(b"~" * (len(value) % 2 + 2))
     if isinstance(value, (datetime.date, datetime.timedelta)):
         return value + datetime.timedelta(days=400)
-    if isinstance(value, type) or hasattr(value, "__await__"):
+    if isinstance(value, type) or hasattr(value, "__await__") or type(value).__name__.endswith("ContextManager"):
         return value if depth else None
     if hasattr(type(value), "__abs__"):
         return value + 1 if gently else value + abs(value) + 3
