@@ -86,6 +86,7 @@ impl<'a> Inquiry<'a> {
         mut settle: impl FnMut(usize, Answer<T>),
     ) -> Result<()> {
         if self.batch.is_some() {
+            self.evidence.pooled.clear();
             self.evidence.outcomes.retain(|experiment, _| experiment.edits.is_empty());
         }
         // `None` once answered. Empty when the question must be asked again.
@@ -149,7 +150,7 @@ impl<'a> Inquiry<'a> {
             Need::Run(experiment) => self.evidence.outcomes.contains_key(experiment),
             Need::Pooled(edits) => self.evidence.pooled.contains_key(edits),
             Need::Likely(_) => false,
-            Need::SetAside(_) | Need::OneWorker | Need::Refusal(_) => true,
+            Need::Halve(_) | Need::SetAside(_) | Need::OneWorker | Need::Refusal(_) => true,
         }
     }
 
@@ -158,6 +159,7 @@ impl<'a> Inquiry<'a> {
         for need in needs {
             match need {
                 Need::SetAside(flake) => drop(self.evidence.flaky.insert(flake.test.clone(), flake.clone())),
+                Need::Halve(experiment) => self.halve(experiment),
                 Need::OneWorker => self.evidence.one_worker = true,
                 Need::Refusal(problem) => return Err(problem.clone().into()),
                 Need::Run(_) | Need::Pooled(_) | Need::Likely(_) => continue,
@@ -224,24 +226,25 @@ impl<'a> Inquiry<'a> {
         self.resolve_pools();
     }
 
+    /// Tells the members of each pool that has run where to look.
     fn resolve_pools(&mut self) {
-        while let Some(at) =
-            self.pools.iter().position(|pool| self.evidence.outcomes.contains_key(&pool::experiment(pool)))
-        {
-            let mut members = self.pools.swap_remove(at);
-            let outcome = Arc::clone(&self.evidence.outcomes[&pool::experiment(&members)]);
-            let expected: Vec<_> =
-                self.evidence.baseline().map(|it| it.passed.keys().cloned().collect()).unwrap_or_default();
-            let passed = !expected.is_empty() && self.evidence.not_passed(&outcome, &expected, &[]).is_empty();
-            if passed || members.len() == 1 {
-                self.evidence
-                    .pooled
-                    .extend(members.into_iter().map(|edits| (edits, passed.then(|| Arc::clone(&outcome)))));
-            } else {
-                let half = members.split_off(members.len() / 2);
-                self.pools.extend([members, half]);
-            }
+        for members in self.pools.extract_if(.., |pool| self.evidence.outcomes.contains_key(&pool::experiment(pool))) {
+            let experiment = Arc::new(pool::experiment(&members));
+            self.evidence.pooled.extend(members.into_iter().map(|edits| (edits, Arc::clone(&experiment))));
         }
+    }
+
+    fn halve(&mut self, experiment: &Arc<Experiment>) {
+        let mut members: Pool = self
+            .evidence
+            .pooled
+            .extract_if(|_, shared| Arc::ptr_eq(shared, experiment))
+            .map(|(edits, _)| edits)
+            .collect();
+        members.sort();
+        let half = members.split_off(members.len() / 2);
+        self.pools.extend([members, half].into_iter().filter(|pool| !pool.is_empty()));
+        self.resolve_pools();
     }
 }
 

@@ -27,5 +27,5 @@ fn is_same_place(a: &Edit, b: &Edit) -> bool {
 }
 
 pub fn experiment(pool: &Pool) -> Experiment {
-    Experiment { edits: edit::combined(pool.concat()), stops: true, ..Experiment::default() }
+    Experiment { edits: edit::combined(pool.concat()), ..Experiment::default() }
 }

@@ -17,6 +17,8 @@ pub enum Need {
     Run(Experiment),
     /// A whole-suite run that other survivors' edits may join.
     Pooled(Vec<Edit>),
+    /// This shared run failed in a way that no shorter run explains.
+    Halve(Arc<Experiment>),
     /// A run that will probably be needed, should a worker have nothing else to do.
     Likely(Experiment),
     SetAside(Flake),
@@ -37,8 +39,8 @@ pub struct Flake {
 #[derive(Default)]
 pub struct Evidence {
     pub outcomes: HashMap<Experiment, Arc<Outcome>>,
-    /// Edits that passed the whole suite in a pool. The others are run on their own.
-    pub pooled: HashMap<Vec<Edit>, Option<Arc<Outcome>>>,
+    /// For the edits of a survivor, the whole-suite run that it shared.
+    pub pooled: HashMap<Vec<Edit>, Arc<Experiment>>,
     pub flaky: BTreeMap<TestId, Flake>,
     pub one_worker: bool,
     /// Every outcome that a question has looked at since this was last emptied.

@@ -137,7 +137,7 @@ impl Ladder<'_> {
         if change.plan == Plan::Break || change.undo.is_empty() {
             return self.broken_in_place(depth);
         }
-        let ruling = match self.attempt(&change.undo, depth)? {
+        let ruling = match self.sure_attempt(&change.undo, depth)? {
             Trial::Caught(witness) => Ruling::guarded(&witness, How::Undone, &change.undo),
             Trial::Survived => Ruling::Gap(Gap::default()),
             Trial::Failed(failed) => self.after_failed_undo(failed, depth)?,
@@ -151,15 +151,37 @@ impl Ladder<'_> {
         }
     }
 
+    /// A crash in a few reaching tests is left for [`Self::sure_attempt`] to confirm.
     fn attempt(&self, edits: &[Edit], depth: Depth) -> Step<Trial> {
-        match depth {
-            Depth::Some(tests) => self.evidence.trial(edits, Among::Tests(tests)),
-            Depth::Whole(None) => self.evidence.whole_suite_trial(edits, false),
-            Depth::Whole(Some(reaching)) => {
-                let survives = matches!(self.evidence.trial(edits, Among::Tests(reaching))?, Trial::Survived);
-                self.evidence.whole_suite_trial(edits, survives)
+        let evidence = self.evidence;
+        let reaching = match depth {
+            Depth::Some(tests) => return evidence.trial(edits, Among::Tests(tests)),
+            Depth::Whole(None) => return evidence.sure_trial(edits, Among::Suite),
+            Depth::Whole(Some(reaching)) => reaching,
+        };
+        match evidence.trial(edits, Among::Tests(reaching))? {
+            Trial::Failed(failed)
+                if failed.tests.len() > FIRST_BATCH || failed.hung || failed.unbuilt || self.is_compiled() =>
+            {
+                evidence.sure_trial(edits, Among::Suite)
             }
+            caught @ Trial::Caught(_) => Ok(caught),
+            own => evidence
+                .pooled_trial(edits, reaching)
+                .map(|rest| if matches!(rest, Trial::Survived) { own } else { rest }),
         }
+    }
+
+    /// An attempt whose failure a verdict can rest on.
+    fn sure_attempt(&self, edits: &[Edit], depth: Depth) -> Step<Trial> {
+        let trial = self.attempt(edits, depth)?;
+        let (Trial::Failed(failed), Depth::Whole(Some(reaching))) = (&trial, depth) else { return Ok(trial) };
+        let is_real = failed.hung
+            || failed.unbuilt
+            || failed.tests.len() > FIRST_BATCH
+            || self.evidence.passes_unedited(Experiment::only(reaching), &failed.tests[0], 0)?
+                && matches!(self.evidence.sure_trial(edits, Among::Tests(reaching))?, Trial::Failed(_));
+        if is_real { Ok(trial) } else { self.evidence.sure_trial(edits, Among::Suite) }
     }
 
     /// Undoing it gave no assertion. Either it is no program alone, or it fixes a crash.
@@ -287,6 +309,11 @@ impl Ladder<'_> {
                 return Ok(Ruling::Needed("tests run it, and no break of it compiles".to_owned()));
             }
             tried.push((mutant, trial));
+        }
+        if let ([(mutant, first), rest @ ..], Depth::Whole(_)) = (&mut tried[..], depth)
+            && !rest.iter().any(|(_, trial)| matches!(trial, Trial::Survived))
+        {
+            *first = self.sure_attempt(&mutant.edits, depth)?;
         }
         let mut failed = Failed { unbuilt: true, ..Failed::default() };
         for (mutant, trial) in &tried {

@@ -95,8 +95,14 @@ impl Evidence {
             return Ok(Guard::Kept);
         }
         let Trial::Caught(witness) = self.trial(edits, Among::OldTests(old_tests))? else { return Ok(Guard::Kept) };
-        let is_missed =
-            !is_noticed()? && matches!(self.whole_suite_trial(edits, !self.exhaustive && !is_shared)?, Trial::Survived);
+        let whole = || {
+            if self.exhaustive || is_shared {
+                self.sure_trial(edits, Among::Suite)
+            } else {
+                self.pooled_trial(edits, &[])
+            }
+        };
+        let is_missed = !is_noticed()? && matches!(whole()?, Trial::Survived);
         Ok(if is_missed { Guard::Lost(witness.to_string()) } else { Guard::Kept })
     }
 }

@@ -1,8 +1,10 @@
 //! What one set of edits does to some tests, with every failure confirmed before it is believed.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::evidence::{Evidence, Flake, Need, Step};
+use super::mutants::FIRST_BATCH;
 use crate::edit::Edit;
 use crate::lab::{Ending, Experiment, Failure, FailureKind, Outcome, Selection, TestId};
 
@@ -104,11 +106,23 @@ impl Evidence {
         Ok(if failed.tests.is_empty() { Trial::Survived } else { Trial::Failed(failed) })
     }
 
-    /// A trial on the whole suite, which other survivors may share if `may_pool`.
-    pub fn whole_suite_trial(&self, edits: &[Edit], may_pool: bool) -> Step<Trial> {
-        if may_pool && let Some(outcome) = self.pooled.get(edits).ok_or_else(|| vec![Need::Pooled(edits.to_vec())])? {
-            self.consulted.borrow_mut().push(outcome.clone());
+    /// What the rest of the suite makes of edits that have had these tests to themselves, from a run that others share.
+    pub fn pooled_trial(&self, edits: &[Edit], tried: &[TestId]) -> Step<Trial> {
+        let pool = self.pooled.get(edits).ok_or_else(|| vec![Need::Pooled(edits.to_vec())])?;
+        let suite: Vec<_> = self.baseline()?.passed.keys().cloned().collect();
+        let failing = self.not_passed(self.of(Experiment::clone(pool))?, &suite, &[]);
+        let untried: Vec<_> = failing.iter().filter(|test| !tried.contains(test)).cloned().collect();
+        if untried.is_empty() {
             return Ok(Trial::Survived);
+        }
+        // Edits that each pass can fail together. If a few tests show that by themselves, they can also clear each edit.
+        let together = Experiment { edits: pool.edits.clone(), ..Experiment::only(&failing) };
+        if failing.len() <= FIRST_BATCH.max(suite.len() / 4) && self.of(together)?.passed.is_empty() {
+            if let trial @ (Trial::Caught(_) | Trial::Survived) = self.trial(edits, Among::Tests(&untried))? {
+                return Ok(trial);
+            }
+        } else if pool.edits != edits {
+            return Err(vec![Need::Halve(Arc::clone(pool))]);
         }
         self.sure_trial(edits, Among::Suite)
     }
