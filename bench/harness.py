@@ -70,7 +70,7 @@ class Bench:
 
     def timed(self, repository: Path, command: list[str | Path]) -> Timed:
         """Wall time, and the peak memory of the command's own process without its children."""
-        with open(self.folder / "output", "w+") as output:
+        with tempfile.TemporaryFile("w+") as output:
             started, peak = time.perf_counter(), 0
             child = subprocess.Popen(command, cwd=repository, env=self.environment, stdout=output, stderr=subprocess.DEVNULL)
             while child.poll() is None:
@@ -83,7 +83,7 @@ class Bench:
 
     def wouldfail(self, repository: Path, *arguments: str, cold: bool = True) -> tuple[Timed, Any]:
         """One run and its JSON report. A cold run starts with an empty cache, and pays for filling it."""
-        report, cache = self.folder / "report.json", self.folder / "cache"
+        report, cache = self.folder / f"{repository.name}.json", self.folder / f"{repository.name}.cache"
         if cold:
             shutil.rmtree(cache, ignore_errors=True)
         run = self.timed(repository, [self.binary, *arguments, "--cache-dir", cache, "--json", report])

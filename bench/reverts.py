@@ -13,6 +13,7 @@ import json
 import math
 import shutil
 import statistics
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -44,7 +45,7 @@ LONG = Step("more-itertools", "10.8.0", "11.0.0", "more_itertools", "python -m u
 
 def keel(bench: Bench, repository: Path, step: Step, suite: float) -> tuple[Timed, int]:
     """With its cap lifted, a build gate of `true`, and a timeout of five suite runs."""
-    runs, settings = bench.folder / "keel-runs", bench.folder / "keel.yaml"
+    runs, settings = repository.with_suffix(".runs"), repository.with_suffix(".yaml")
     runs.write_text("")
     check = {"cmd": f"echo >> {runs}; {step.command}", "paths": [f"{step.package}/*.py"], "max_changes": 9999, "budget_s": 86400}
     knobs = {"build_gate_cmd": "true", "gate_timeout_s": math.ceil(5 * suite), "revert_check": check}
@@ -76,17 +77,19 @@ def release(bench: Bench, step: Step) -> Path:
 
 def releases(bench: Bench, steps: list[Step]) -> None:
     header("Release", "Suite", "Changes", "keel", "Its runs", "wouldfail", "Its runs", "Memory", "Speed-up", "Unchanged push")
-    ratios = []
+    ours, ratios = [], []
     for step in steps:
         repository = release(bench, step)
         suite = suite_seconds(bench, repository, step)
-        ours, report = check(bench, repository, step)
-        again, _ = check(bench, repository, step, cold=False)
-        theirs, runs = keel(bench, repository, step, suite)
-        ratios.append(theirs.seconds / ours.seconds)
-        own = (f"{ours.seconds:.1f} s", report["stats"]["test_runs"], f"{ours.megabytes:.0f} MB")
-        peer = (f"{theirs.seconds:.0f} s", runs)
-        row(f"{step.name} {step.new}", f"{suite:.1f} s", judged(report), *peer, *own, f"{ratios[-1]:.1f}x", f"{again.seconds:.2f} s")
+        ours.append((step, repository, suite, *check(bench, repository, step), check(bench, repository, step, cold=False)[0]))
+    # keel uses one core, so two of its runs go side by side.
+    with ThreadPoolExecutor(2) as pool:
+        peers = pool.map(lambda it: keel(bench, it[1], it[0], it[2]), ours)
+        for (step, _, suite, run, report, again), (theirs, runs) in zip(ours, peers):
+            ratios.append(theirs.seconds / run.seconds)
+            own = (f"{run.seconds:.1f} s", report["stats"]["test_runs"], f"{run.megabytes:.0f} MB")
+            peer = (f"{theirs.seconds:.0f} s", runs)
+            row(f"{step.name} {step.new}", f"{suite:.1f} s", judged(report), *peer, *own, f"{ratios[-1]:.1f}x", f"{again.seconds:.2f} s")
     print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}x")
 
 

@@ -18,7 +18,7 @@ inputs:
   junit:
     description: "JUnit XML files that the test command writes, for a runner with no built-in support. One per line"
   coverage:
-    description: "Coverage reports. One per line [default: those found in the usual places]"
+    description: "Coverage reports. GLOB::FROM=TO also maps a folder in them. One per line [default: those found in the usual places]"
   min-coverage:
     description: "Fail when less than this percentage of the changed lines ran"
   include:
@@ -61,8 +61,10 @@ inputs:
     description: "Write a SARIF 2.1.0 report here"
   markdown:
     description: "Write the summary as Markdown here"
+  grep:
+    description: "Only the commits whose message matches this regular expression"
   command:
-    description: "What to do. One of: check, merge [default: check]"
+    description: "What to do. One of: check, audit, scan, merge [default: check]"
   arguments:
     description: "What the command works on, such as the reports to merge. One per line"
   # end inputs
@@ -160,6 +162,7 @@ runs:
         INPUT_JSON: ${{ inputs.json }}
         INPUT_SARIF: ${{ inputs.sarif }}
         INPUT_MARKDOWN: ${{ inputs.markdown }}
+        INPUT_GREP: ${{ inputs.grep }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         # end env
