@@ -13,6 +13,7 @@ import json
 import math
 import shutil
 import statistics
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -82,6 +83,7 @@ def releases(bench: Bench, steps: list[Step]) -> None:
         repository = release(bench, step)
         suite = suite_seconds(bench, repository, step)
         ours.append((step, repository, suite, *check(bench, repository, step), check(bench, repository, step, cold=False)[0]))
+        print(f"{step.name}: suite {suite:.1f} s, wouldfail {ours[-1][3].seconds:.1f} s, {ours[-1][4]['stats']}", file=sys.stderr)
     # keel uses one core, so two of its runs go side by side.
     with ThreadPoolExecutor(2) as pool:
         peers = pool.map(lambda it: keel(bench, it[1], it[0], it[2]), ours)
@@ -153,7 +155,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", default=["releases", "small", "agreement"])
     parser.add_argument("--project", action="append", help="only this project")
-    bench, options = start(parser, "pyyaml", "click", "keel-workflow==1.34.0")
+    # click's suite turns a warning of pytest 9 into an error.
+    bench, options = start(parser, "pytest<9", "pyyaml", "click", "keel-workflow==1.34.0")
     steps = [step for step in STEPS if step.name in (options.project or [step.name])]
     tables = {"releases": lambda: releases(bench, steps), "small": lambda: small(bench), "agreement": lambda: agreement(bench, steps)}
     for name in options.tables:
