@@ -48,7 +48,9 @@ def keel(bench: Bench, repository: Path, step: Step, suite: float) -> tuple[Time
     """With its cap lifted, a build gate of `true`, and a timeout of five suite runs."""
     runs, settings = repository.with_suffix(".runs"), repository.with_suffix(".yaml")
     runs.write_text("")
-    check = {"cmd": f"echo >> {runs}; {step.command}", "paths": [f"{step.package}/*.py"], "max_changes": 9999, "budget_s": 86400}
+    # keel leaves a run that hangs alive, where it would slow every later one.
+    command = f"echo >> {runs}; ulimit -t {math.ceil(5 * suite) + 1}; {step.command}"
+    check = {"cmd": command, "paths": [f"{step.package}/*.py"], "max_changes": 9999, "budget_s": 86400}
     knobs = {"build_gate_cmd": "true", "gate_timeout_s": math.ceil(5 * suite), "revert_check": check}
     tests = {"name": "bench", "test_groups": {"unit": {"command": "true", "paths": ["**"], "test_paths": ["tests/**"]}}}
     project = {"extends": "keel", "core_version": "^1.0", "base_branch": "main", "gates": ["build", "revert-check"]}
