@@ -43,8 +43,11 @@ pub struct FileWaivers {
 impl Waivers {
     pub fn read(repo: &Repo, comparison: Comparison) -> Result<Self> {
         let commits = repo.branch_commits(comparison)?;
-        let trailers =
+        let trailers: Vec<_> =
             commits.iter().flat_map(|commit| commit.message.lines().filter_map(|line| trailer(commit, line))).collect();
+        if trailers.iter().any(|it| it.line.is_some()) || commits.iter().any(|it| waiving_type(it).is_some()) {
+            repo.require_versions(&commits, comparison)?;
+        }
         Ok(Self { commits, comparison, trailers })
     }
 

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use git2::{Delta, DiffFindOptions, DiffOptions, FileMode};
 
-use super::{Comparison, Head, Repo};
+use super::{Comparison, Head, Repo, partial};
 use crate::problem::Problem;
 use crate::text::{Hunk, Text};
 
@@ -46,6 +46,10 @@ impl FileDiff {
 impl Repo {
     /// Every changed file, with renames paired. Only the paths that `wanted` accepts are read.
     pub fn changed_files(&self, comparison: Comparison, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<FileDiff>> {
+        self.compare(comparison, wanted).map_err(|error| partial::explained(error, comparison))
+    }
+
+    fn compare(&self, comparison: Comparison, wanted: &dyn Fn(&str) -> bool) -> Result<Vec<FileDiff>> {
         let mut diff = self.tree_diff(comparison).context("cannot compare the head with the base")?;
         diff.find_similar(Some(DiffFindOptions::new().renames(true).for_untracked(true).rename_limit(2000)))?;
         let mut files = Vec::new();
@@ -63,7 +67,7 @@ impl Repo {
                 _ if !wanted(&path) => unread(FileKind::Unread),
                 _ => {
                     let was_file = existed && !matches!(old.mode(), FileMode::Link | FileMode::Commit);
-                    let before = was_file.then(|| self.blob(old.id(), &path)).transpose()?;
+                    let before = was_file.then(|| self.blob(old.id())).transpose()?;
                     let after = (!deleted).then(|| self.head_bytes(comparison.head, &new, &path)).transpose()?;
                     if after.iter().chain(&before).take(1).any(|bytes| bytes.iter().take(8000).any(|&byte| byte == 0)) {
                         unread(FileKind::Binary)
@@ -77,18 +81,16 @@ impl Repo {
         Ok(files)
     }
 
-    fn tree_diff(&self, comparison: Comparison) -> Result<git2::Diff<'_>, git2::Error> {
+    fn tree_diff(&self, comparison: Comparison) -> Result<git2::Diff<'_>> {
         let base = self.git.find_commit(comparison.base)?.tree()?;
         let mut options = DiffOptions::new();
         options.include_typechange(true).update_index(false).skip_binary_check(true);
         match comparison.head {
             Head::Commit(id) => {
-                self.git.diff_tree_to_tree(Some(&base), Some(&self.git.find_commit(id)?.tree()?), Some(&mut options))
+                let head = self.git.find_commit(id)?.tree()?;
+                Ok(self.git.diff_tree_to_tree(Some(&base), Some(&head), Some(&mut options))?)
             }
-            Head::WorkingTree => {
-                options.include_untracked(true).recurse_untracked_dirs(true);
-                self.git.diff_tree_to_workdir_with_index(Some(&base), Some(&mut options))
-            }
+            Head::WorkingTree => self.diff_to_disk(&base, options.include_untracked(true).recurse_untracked_dirs(true)),
         }
     }
 
@@ -100,19 +102,13 @@ impl Repo {
             )
             .into());
         }
-        match head {
-            Head::Commit(_) => self.blob(file.id(), path),
-            Head::WorkingTree => std::fs::read(self.root.join(path)).with_context(|| format!("cannot read {path}")),
+        if head == Head::WorkingTree && !self.is_outside_sparse_checkout(path) {
+            return std::fs::read(self.root.join(path)).with_context(|| format!("cannot read {path}"));
         }
+        self.blob(file.id())
     }
 
-    fn blob(&self, id: git2::Oid, path: &str) -> Result<Vec<u8>> {
-        let blob = self.git.find_blob(id).map_err(|_| {
-            Problem::new(
-                format!("A version of {path} is missing from this partial clone."),
-                "Run `git diff BASE HEAD > /dev/null` once to fetch it, or clone without a filter.",
-            )
-        })?;
-        Ok(blob.content().to_vec())
+    fn blob(&self, id: git2::Oid) -> Result<Vec<u8>> {
+        Ok(self.git.find_blob(id)?.content().to_vec())
     }
 }

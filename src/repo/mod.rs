@@ -3,10 +3,12 @@
 mod diff;
 mod fetch;
 mod history;
+mod index;
+mod partial;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub use diff::{FileDiff, FileKind};
 pub use git2::Oid;
 pub use history::Commit;
@@ -76,15 +78,6 @@ impl Repo {
             };
             Problem::new(format!("HEAD and `{name}` have no commit in common."), fix).into()
         })
-    }
-
-    /// Every path in the index, sorted.
-    pub fn tracked_files(&self) -> Result<Vec<String>> {
-        let index = self.git.index().context("cannot read git's index")?;
-        let mut paths: Vec<String> =
-            index.iter().map(|entry| String::from_utf8_lossy(&entry.path).into_owned()).collect();
-        paths.dedup();
-        Ok(paths)
     }
 
     /// A file's contents at a version, or `None` where it does not exist.
