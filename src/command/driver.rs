@@ -1,5 +1,7 @@
 //! What every command does around its pipeline: conclude, write the reports, and pick the exit code.
 
+use std::fs::File;
+use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::process::ExitCode;
@@ -75,7 +77,11 @@ impl Run {
             pipeline(&mut run)
         }));
         match outcome {
-            Ok(Ok(())) if cancel::requested() => run.fail(Problem::new("The run was cancelled.", "Run it again.")),
+            // The signal may have ended a step in a way that reads like a fault of the project.
+            Ok(_) if cancel::requested() => run.fail(Problem::new(
+                "The run was cancelled.",
+                "Run it again. Verdicts that were finished are remembered.",
+            )),
             Ok(Ok(())) => {}
             Ok(Err(error)) => run.fail(error.into()),
             Err(_) => run.fail(Problem::new("wouldfail crashed.", "Please report this, with the log.")),
@@ -145,10 +151,13 @@ impl Run {
 fn write(path: Option<&Path>, render: impl FnOnce() -> Result<String>) -> Result<(), Problem> {
     let Some(path) = path else { return Ok(()) };
     let text = render()?;
-    path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(path, text)).map_err(|error| {
+    let create = || path.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| File::create(path));
+    // Half a report must not be read as a whole one.
+    let fill = |mut file: File| file.write_all(text.as_bytes()).inspect_err(|_| drop(file.set_len(0)));
+    create().and_then(fill).map_err(|error| {
         Problem::new(
             format!("The report `{}` cannot be written: {error}.", path.display()),
-            "Name a file in a folder that can be written to.",
+            "Name a file in a folder that can be written to, on a disk with room for it.",
         )
     })
 }

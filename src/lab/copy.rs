@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 
 use super::git;
 
@@ -51,9 +51,6 @@ impl<'a> Copier<'a> {
     }
 
     fn folder(&mut self, from: &Path, to: &Path, zone: Zone) -> Result<()> {
-        if crate::cancel::requested() {
-            bail!("the run was cancelled");
-        }
         fs::create_dir_all(to).with_context(|| format!("cannot create {}", to.display()))?;
         let entries = match fs::read_dir(from) {
             Err(error) if matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::NotFound) => return Ok(()),
@@ -64,6 +61,7 @@ impl<'a> Copier<'a> {
             self.environments.push(to.to_owned());
         }
         for entry in entries {
+            ensure!(!crate::cancel::requested(), "the run was cancelled");
             let entry = entry?;
             let (name, source, kind) = (entry.file_name(), entry.path(), entry.file_type()?);
             let (target, name) = (to.join(&name), name.to_string_lossy());

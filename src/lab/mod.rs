@@ -1,6 +1,7 @@
 //! Scratch trees and processes: an `Experiment` in, an `Outcome` out.
 
 mod copy;
+mod disk;
 mod environment;
 mod experiment;
 mod git;
@@ -9,6 +10,7 @@ mod neighbours;
 mod process;
 mod record;
 mod shell;
+mod table;
 mod tree;
 mod watch;
 mod worker;
@@ -20,12 +22,14 @@ use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 pub use experiment::{Ending, Experiment, Failure, FailureKind, Outcome, Selection, TestId};
 pub use worker::Worker;
 
+use crate::change::FileRole;
 use crate::edit::Edit;
 use crate::problem::Problem;
+use crate::repo::Repo;
 use crate::runner::Project;
 use crate::syntax::{self, Site};
 
@@ -66,16 +70,18 @@ pub struct Lab {
 impl Lab {
     /// Runs the setup command, if there is one.
     pub fn open(brief: Brief) -> Result<Self> {
+        require_sources(&brief)?;
         let checkout = brief.project.checkout.clone();
-        let temporary = std::env::temp_dir().canonicalize().context("the temp folder does not exist")?;
+        let unusable = |error: std::io::Error| {
+            let cause = format!("The temp folder, {}, cannot be used: {error}.", std::env::temp_dir().display());
+            Problem::new(cause, "Set TMPDIR to a folder that can be written to, and has room for the checkout.")
+        };
+        let temporary = std::env::temp_dir().canonicalize().map_err(unusable)?;
         if temporary.starts_with(&checkout) {
             let cause = format!("The temp folder, {}, is inside the checkout.", temporary.display());
             return Err(Problem::new(cause, "Set TMPDIR to a folder outside it.").into());
         }
-        let home = tempfile::Builder::new()
-            .prefix("wouldfail-")
-            .tempdir_in(temporary)
-            .context("cannot make a scratch folder")?;
+        let home = tempfile::Builder::new().prefix("wouldfail-").tempdir_in(temporary).map_err(unusable)?;
         let mut lab = Self {
             processes: process::Processes::new(home.path())?,
             limits: Mutex::new(limits::Limits::new(brief.timeout)),
@@ -86,7 +92,7 @@ impl Lab {
             brief,
         };
         if let Some(command) = lab.brief.setup_command.clone() {
-            let prepared = worker::set_up(&lab, &command)?;
+            let prepared = worker::set_up(&lab, &command).map_err(disk::explained)?;
             lab.origins.push(prepared);
         }
         Ok(lab)
@@ -131,6 +137,21 @@ impl Lab {
             .map(|path| (stem(&path), path))
             .collect();
         sources().filter_map(|path| Some((path.clone(), built.get(&stem(path))?.clone()))).collect()
+    }
+}
+
+/// Code outside a sparse checkout would be run without its neighbours and its tests, and be blamed for that.
+fn require_sources(brief: &Brief) -> Result<()> {
+    let Project { checkout, roles, .. } = &brief.project;
+    let is_absent = |path: &&String| !checkout.join(path).exists() && roles.of_path(path) == FileRole::Production;
+    let repo = Repo::discover(checkout)?;
+    match brief.sources.keys().filter(is_absent).find(|path| repo.is_outside_sparse_checkout(path)) {
+        Some(path) => Err(Problem::new(
+            format!("`{path}` has changed, and lies outside the sparse checkout."),
+            "Add its folder and its tests with `git sparse-checkout add`, or leave it out with --exclude.",
+        )
+        .into()),
+        None => Ok(()),
     }
 }
 

@@ -14,9 +14,17 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitPidFlag, waitpid};
 use nix::unistd::Pid;
 
+use super::table;
+
 /// Reads the live groups line by line. When its input closes, as it does even on SIGKILL, it cleans up.
+/// A daemon that left its group is known by the TMPDIR that only this run's commands were given.
 const JANITOR: &str = r#"trap '' INT TERM HUP; while read -r line; do groups=$line; done
 for group in $groups; do kill -s KILL -- "-$group"; done
+for round in 1 2 3 4 5; do
+  strays=$(grep -lsF "TMPDIR=$0/" /proc/[0-9]*/environ | cut -d/ -f3)
+  test -n "$strays" || break
+  kill -s KILL $strays
+done
 rm -rf "$0" || { sleep 1; chmod -R u+rwx "$0"; rm -rf "$0"; }"#;
 const GRACE: Duration = Duration::from_millis(300);
 
@@ -27,14 +35,6 @@ pub struct Processes {
 struct State {
     janitor: Child,
     groups: BTreeSet<i32>,
-}
-
-/// A row of the process table.
-struct Entry {
-    pid: i32,
-    parent: i32,
-    group: i32,
-    resident_pages: u64,
 }
 
 impl Processes {
@@ -102,13 +102,11 @@ impl Processes {
         }
     }
 
-    /// The share of the machine's memory that a group holds.
-    pub fn memory_share(group: i32) -> f64 {
-        let pages: u64 = table().iter().filter(|entry| entry.group == group).map(|entry| entry.resident_pages).sum();
-        let number_in =
-            |path| fs::read_to_string(path).ok()?.split_whitespace().find_map(|word| word.parse::<u64>().ok());
-        let limits = [number_in("/proc/meminfo").map(|kib| kib << 10), number_in("/sys/fs/cgroup/memory.max")];
-        limits.into_iter().flatten().min().map_or(0.0, |total| (pages << 12) as f64 / total as f64)
+    /// Whether the runs hold too much memory together, and this one, led by `leader` in `folder`, is the one to end.
+    pub fn is_greediest(leader: i32, folder: &Path) -> bool {
+        table::greediest_family().is_some_and(|family| {
+            family.iter().any(|it| it.pid == leader || it.group == leader) || belongs_to(family[0].pid, folder)
+        })
     }
 }
 
@@ -128,8 +126,9 @@ impl State {
     fn orphans(&self) -> Vec<i32> {
         let is_known = |pid: i32| self.groups.contains(&pid) || pid == self.janitor.id() as i32;
         let own_group = nix::unistd::getpgrp().as_raw();
-        let children =
-            table().into_iter().filter(|entry| entry.parent == std::process::id() as i32 && entry.group != own_group);
+        let children = table::entries()
+            .into_iter()
+            .filter(|entry| entry.parent == std::process::id() as i32 && entry.group != own_group);
         children.map(|entry| entry.pid).filter(|pid| !is_known(*pid)).collect()
     }
 }
@@ -152,19 +151,4 @@ fn belongs_to(pid: i32, folder: &Path) -> bool {
             .is_ok_and(|it| memchr::memmem::find(&it, folder.join("").as_os_str().as_encoded_bytes()).is_some())
     };
     fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|cwd| cwd.starts_with(folder)) || mentions()
-}
-
-fn table() -> Vec<Entry> {
-    let entry = |folder: fs::DirEntry| {
-        let pid = folder.file_name().to_str()?.parse().ok()?;
-        let status = fs::read_to_string(folder.path().join("stat")).ok()?;
-        let fields: Vec<_> = status.rsplit_once(')')?.1.split_whitespace().collect();
-        Some(Entry {
-            pid,
-            parent: fields.get(1)?.parse().ok()?,
-            group: fields.get(2)?.parse().ok()?,
-            resident_pages: fields.get(21)?.parse().ok()?,
-        })
-    };
-    fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(entry).collect()
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::Lab;
 use crate::runner::Environment;
 
-const MAX_LOG_BYTES: u64 = 16 << 20;
+const MAX_LOG_BYTES: u64 = 4 << 20;
 const SHOWN_BYTES: u64 = 6000;
 const SHOWN_LINES: usize = 40;
 

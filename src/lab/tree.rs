@@ -1,6 +1,7 @@
 //! One scratch tree, reused from run to run: it takes edits, and goes back to how it was.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -14,15 +15,15 @@ const KEPT: &str = "__pycache__ node_modules target .tox .nox .venv venv build d
 
 type Stamp = Option<(u64, SystemTime)>;
 
-pub struct Tree {
+pub struct Tree<'a> {
     pub root: PathBuf,
     pub environments: Vec<PathBuf>,
     /// No build step goes by modification times, so a restored file can have its own back, and with it its bytecode.
     pub keeps_times: bool,
     template: PathBuf,
-    /// The project's own files, as last written.
-    files: HashMap<PathBuf, Stamp>,
-    /// Their folders, with what each held at the start.
+    /// The project's own files, as last written. Every worker has this list, so it borrows the names.
+    files: BTreeMap<Cow<'a, str>, Stamp>,
+    /// Their folders, with what else each held at the start.
     folders: HashMap<PathBuf, (Stamp, BTreeSet<PathBuf>)>,
     /// Files that differ from the template, and what they hold. `None` is an absent file.
     written: BTreeMap<String, Option<Vec<u8>>>,
@@ -34,27 +35,31 @@ fn stamp(path: &Path) -> Stamp {
     Some((metadata.len(), metadata.modified().ok()?))
 }
 
-fn listing(folder: &Path) -> BTreeSet<PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+/// What a folder holds besides the project's own files. All paths are relative to the root.
+fn others_in(root: &Path, folder: &Path, files: &BTreeMap<Cow<str>, Stamp>) -> BTreeSet<PathBuf> {
+    let paths = fs::read_dir(root.join(folder)).into_iter().flatten().flatten().map(|it| folder.join(it.file_name()));
+    paths.filter(|path| !files.contains_key(&*path.to_string_lossy())).collect()
 }
 
-impl Tree {
-    pub fn new(template: &Path, root: PathBuf, files: &BTreeSet<String>) -> Result<Self> {
+impl<'a> Tree<'a> {
+    pub fn new(template: &Path, root: PathBuf, paths: &'a BTreeSet<String>) -> Result<Self> {
         let environments = Copier::copy(template, &root)?.environments;
-        let paths: Vec<_> = files
-            .iter()
-            .map(|file| root.join(file))
-            .filter(|path| fs::symlink_metadata(path).is_ok_and(|it| it.is_file()))
-            .collect();
-        // Cargo builds the path of the tree into tests, and only a newer file makes it build them again.
-        for path in paths.iter().filter(|path| path.extension().is_some_and(|it| it == "rs")) {
-            File::open(path)?.set_modified(SystemTime::now())?;
+        let mut files = BTreeMap::new();
+        for name in paths {
+            let path = root.join(name);
+            if fs::symlink_metadata(&path).is_ok_and(|it| it.is_file()) {
+                // Cargo builds the path of the tree into tests, and only a newer file makes it build them again.
+                if name.ends_with(".rs") {
+                    File::open(&path)?.set_modified(SystemTime::now())?;
+                }
+                files.insert(Cow::from(name), stamp(&path));
+            }
         }
-        let folders: BTreeSet<_> =
-            paths.iter().flat_map(|path| path.ancestors().skip(1).take_while(|it| it.starts_with(&root))).collect();
+        let folders: HashSet<_> = files.keys().flat_map(|name| Path::new(&**name).ancestors().skip(1)).collect();
+        let as_it_is = |folder: &Path| (stamp(&root.join(folder)), others_in(&root, folder, &files));
         Ok(Self {
-            folders: folders.into_iter().map(|folder| (folder.to_owned(), (stamp(folder), listing(folder)))).collect(),
-            files: paths.iter().map(|path| (path.clone(), stamp(path))).collect(),
+            folders: folders.into_iter().map(|folder| (folder.to_owned(), as_it_is(folder))).collect(),
+            files,
             template: template.to_owned(),
             keeps_times: false,
             written: BTreeMap::new(),
@@ -67,14 +72,13 @@ impl Tree {
     /// Undoes what the last run did to the project's files, then makes exactly these differ from the template.
     pub fn prepare(&mut self, wanted: BTreeMap<String, Option<Vec<u8>>>) -> Result<()> {
         self.remove_strays();
-        let touched = self.files.iter().filter(|(path, known)| stamp(path) != **known);
-        let touched: Vec<_> =
-            touched.filter_map(|(path, _)| Some(path.strip_prefix(&self.root).ok()?.to_str()?.to_owned())).collect();
+        let touched = self.files.iter().filter(|(path, known)| stamp(&self.root.join(&***path)) != **known);
+        let touched = touched.map(|(path, _)| path.to_string());
         let outdated =
             self.written.keys().chain(wanted.keys()).filter(|path| self.written.get(*path) != wanted.get(*path));
-        let mut paths: Vec<_> = touched.into_iter().chain(outdated.cloned()).collect();
+        let mut paths: Vec<_> = touched.chain(outdated.cloned()).collect();
         // What is restored goes first, so that an edited source is newer than anything built from it.
-        paths.sort_by_key(|path| (wanted.contains_key(path), path.clone()));
+        paths.sort_by_cached_key(|path| (wanted.contains_key(path), path.clone()));
         paths.dedup();
         for path in paths {
             let contents = wanted.get(&path).cloned().unwrap_or_else(|| fs::read(self.template.join(&path)).ok());
@@ -90,16 +94,23 @@ impl Tree {
     }
 
     fn remove_strays(&mut self) {
-        for (folder, (known, entries)) in self.folders.iter_mut().filter(|(folder, (known, _))| stamp(folder) != *known)
-        {
-            for stray in listing(folder).difference(entries).filter(|path| !self.files.contains_key(*path)) {
+        let (root, files) = (&self.root, &self.files);
+        let holds_own_files = |stray: &Path| {
+            let prefix = format!("{}/", stray.display());
+            files.range(Cow::from(prefix.clone())..).next().is_some_and(|(file, _)| file.starts_with(&prefix))
+        };
+        for (folder, (known, others)) in &mut self.folders {
+            if stamp(&root.join(folder)) == *known {
+                continue;
+            }
+            for stray in others_in(root, folder, files).difference(others) {
                 let name = stray.file_name().unwrap_or_default().to_string_lossy();
-                let holds_own_files = || self.files.keys().any(|file| file.starts_with(stray));
-                if !KEPT.split(' ').any(|kept| kept == name) && !name.ends_with(".egg-info") && !holds_own_files() {
-                    fs::remove_file(stray).or_else(|_| fs::remove_dir_all(stray)).ok();
+                if !KEPT.split(' ').any(|kept| kept == name) && !name.ends_with(".egg-info") && !holds_own_files(stray)
+                {
+                    fs::remove_file(root.join(stray)).or_else(|_| fs::remove_dir_all(root.join(stray))).ok();
                 }
             }
-            *known = stamp(folder);
+            *known = stamp(&root.join(folder));
         }
     }
 
@@ -122,7 +133,7 @@ impl Tree {
             File::open(&path)?.set_modified(own_time.map_or(time, |(_, own)| own))?;
             self.last_written.insert(path.clone(), time);
         }
-        self.files.insert(path.clone(), stamp(&path));
+        self.files.insert(relative.to_owned().into(), stamp(&path));
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Follows a running command until it ends, hangs, outgrows the machine or is called off.
 
 use std::os::unix::process::ExitStatusExt;
+use std::path::Path;
 use std::process::Child;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -10,15 +11,16 @@ use anyhow::Result;
 use super::process::Processes;
 use super::record::Recording;
 use super::shell::Shell;
-use super::{Ending, Experiment, Lab};
+use super::{Ending, Experiment, Lab, disk};
 
 const HOUSEKEEPING: Duration = Duration::from_millis(200);
 /// How long a runner that was told to stop may take over its teardown.
 const STOP_GRACE: Duration = Duration::from_secs(5);
-const MAX_MEMORY_SHARE: f64 = 0.6;
 
 pub struct Watch<'a> {
     pub lab: &'a Lab,
+    /// The worker's own folder.
+    pub home: &'a Path,
     pub shell: &'a Shell,
     pub experiment: &'a Experiment,
     pub called_off: &'a AtomicBool,
@@ -48,8 +50,10 @@ impl Watch<'_> {
             if self.called_off.load(Ordering::Relaxed) || crate::cancel::requested() || now > self.lab.brief.deadline {
                 break Ending::Abandoned;
             }
+            self.shell.bound_log();
             if now > next_housekeeping {
                 next_housekeeping = now + HOUSEKEEPING;
+                disk::require_room(self.home)?;
                 if let Some(ending) = self.housekeeping(started, recording.forked.unwrap_or(leader), recording) {
                     break ending;
                 }
@@ -68,7 +72,6 @@ impl Watch<'_> {
     }
 
     fn housekeeping(&self, started: Instant, group: i32, recording: &Recording) -> Option<Ending> {
-        self.shell.bound_log();
         self.lab.processes.reap(None);
         let limits = self.lab.limits();
         let is_past = |since: &Instant, limit: Option<Duration>| limit.is_some_and(|limit| since.elapsed() > limit);
@@ -77,7 +80,7 @@ impl Watch<'_> {
         match recording.stopped_at {
             Some(since) => is_past(&since, Some(STOP_GRACE)).then_some(Ending::Stopped),
             None if is_stuck || is_past(&started, limits.of_run(self.experiment)) => Some(Ending::TimedOut),
-            None => (Processes::memory_share(group) > MAX_MEMORY_SHARE).then_some(Ending::OutOfMemory),
+            None => Processes::is_greediest(group, self.home).then_some(Ending::OutOfMemory),
         }
     }
 }

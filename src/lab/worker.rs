@@ -14,7 +14,7 @@ use super::record::Recording;
 use super::shell::Shell;
 use super::tree::Tree;
 use super::watch::{Watch, exit_code};
-use super::{Ending, Experiment, FailureKind, Lab, Outcome, Selection, environment, neighbours::link_neighbours};
+use super::{Ending, Experiment, FailureKind, Lab, Outcome, Selection, disk, environment, neighbours::link_neighbours};
 use crate::edit::{self, Edit};
 use crate::problem::Problem;
 use crate::runner::{self, Bench, Event, Plan, Probes, RUNNERS, Watched};
@@ -24,7 +24,7 @@ use crate::text::Text;
 pub struct Worker<'a> {
     lab: &'a Lab,
     home: PathBuf,
-    tree: Tree,
+    tree: Tree<'a>,
     bench: Bench<'a>,
     shell: Shell,
     /// Changed files that the template holds in another version than the judged one.
@@ -50,6 +50,10 @@ pub fn set_up(lab: &Lab, command: &str) -> Result<PathBuf> {
 
 impl<'a> Worker<'a> {
     pub fn new(lab: &'a Lab, index: usize) -> Result<Self> {
+        Self::with_hooks(lab, index).map_err(disk::explained)
+    }
+
+    fn with_hooks(lab: &'a Lab, index: usize) -> Result<Self> {
         let mut worker = Self::without_hooks(lab, &index.to_string(), &lab.brief.command)?;
         for runner in RUNNERS {
             (runner.install)(&worker.bench, &mut worker.shell.environment, &mut worker.shell.command)?;
@@ -96,14 +100,19 @@ impl<'a> Worker<'a> {
     }
 
     pub fn run(&mut self, experiment: &Experiment, called_off: &AtomicBool) -> Result<Outcome> {
+        self.edit_and_execute(experiment, called_off).map_err(disk::explained)
+    }
+
+    fn edit_and_execute(&mut self, experiment: &Experiment, called_off: &AtomicBool) -> Result<Outcome> {
         let probes = if experiment.probes { self.probe_edits() } else { Vec::new() };
         let old_tests = self.lab.brief.old_tests.iter().filter(|_| experiment.old_tests);
         let edits = edit::combined(experiment.edits.iter().chain(&probes).chain(old_tests).cloned());
         let mut files = self.overrides.clone();
-        for path in edits.chunk_by(|a, b| a.path == b.path).map(|same| &same[0].path) {
+        for own in edits.chunk_by(|a, b| a.path == b.path) {
+            let path = &own[0].path;
             let judged =
                 self.lab.brief.sources.get(path).with_context(|| format!("{path} is not among the judged files"))?;
-            files.insert(path.clone(), Some(edit::apply_and_mend(path, judged.as_deref().unwrap_or_default(), &edits)));
+            files.insert(path.clone(), Some(edit::apply_and_mend(path, judged.as_deref().unwrap_or_default(), own)));
         }
         self.tree.prepare(files)?;
         if self.lab.needs_planting.load(Ordering::Relaxed) && !self.is_planted {
@@ -175,7 +184,7 @@ impl<'a> Worker<'a> {
             None => self.shell.start(self.lab, if is_warm { Stdio::piped() } else { Stdio::null() })?,
         };
         child.stdin.as_mut().map(|requests| requests.write_all(b"\n"));
-        let watch = Watch { lab: self.lab, shell: &self.shell, experiment, called_off };
+        let watch = Watch { lab: self.lab, home: &self.home, shell: &self.shell, experiment, called_off };
         let ending = watch.until_over(&mut child, is_warm, &mut recording)?;
         self.read_junit(&mut recording)?;
         let was_forked = recording.forked.is_some();
@@ -190,7 +199,9 @@ impl<'a> Worker<'a> {
             }
         }
         self.lab.processes.reap(Some(&self.home));
-        Ok(Outcome { ending, time: started.elapsed(), output: self.shell.output(), ..outcome })
+        let outcome = Outcome { ending, time: started.elapsed(), output: self.shell.output(), ..outcome };
+        disk::require_it_had_room(&self.home, &outcome)?;
+        Ok(outcome)
     }
 
     fn junit_reports(&self) -> Result<Vec<PathBuf>> {

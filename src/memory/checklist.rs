@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use super::store::{id_of, id_of_bytes};
+use super::store::{id_of, id_of_file};
 use crate::change::FileRole;
 use crate::runner::{Project, can_stay_warm};
 use crate::settings::Settings;
@@ -29,7 +29,7 @@ pub fn is_configuration(path: &str) -> bool {
 pub fn checklist<'p>(project: &Project, settings: &Settings, sources: impl Iterator<Item = &'p String>) -> String {
     let root = &project.checkout;
     let portable = |text: &Option<String>| text.as_ref().map(|it| it.replace(&*root.to_string_lossy(), "."));
-    let hash = |path: &str| fs::read(root.join(path)).ok().map(|bytes| id_of_bytes(&bytes));
+    let hash = |path: &str| id_of_file(&root.join(path));
     let command = settings.test_command.as_deref().unwrap_or_default();
     let folder = settings.working_directory.clone().unwrap_or_default();
     let commands = format!("{command} {}", settings.setup_command.as_deref().unwrap_or_default());
@@ -43,13 +43,18 @@ pub fn checklist<'p>(project: &Project, settings: &Settings, sources: impl Itera
             .split_whitespace()
             .next()
             .is_some_and(|it| ["npm", "npx", "node", "pnpm", "yarn"].contains(&it) || it.contains("node_modules"));
+    let words: BTreeSet<_> = recipes.split(' ').skip(1).collect();
+    let is_in_recipes = |path: &str| {
+        let start = path.split(' ').next().unwrap_or(path);
+        words.range(start..).next().is_some_and(|word| word.starts_with(start))
+    };
     let is_unseen = |path: &&String| match grammar_for(path) {
-        Some(_) => project.roles.of_path(path) != FileRole::Test && recipes.contains(&format!(" {path}")),
+        Some(_) => is_in_recipes(path) && project.roles.of_path(path) != FileRole::Test,
         None => !["md", "rst", "adoc"].contains(&extension(path)) && !path.starts_with("docs/"),
     };
-    let is_named = |path: &&String| {
-        commands.split_whitespace().any(|word| folder.join(word.trim_start_matches("./")) == Path::new(path))
-    };
+    let named: BTreeSet<_> =
+        commands.split_whitespace().map(|word| folder.join(word.trim_start_matches("./"))).collect();
+    let is_named = |path: &&String| named.contains(Path::new(path));
     configuration.extend(
         project
             .files

@@ -1,6 +1,7 @@
 //! Answers stored under content: what was asked, what its runs read, and the checklist.
 
 mod checklist;
+mod drift;
 mod reading;
 mod store;
 
@@ -9,6 +10,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 pub use checklist::{checklist, is_configuration};
+use drift::Drift;
 use reading::{Present, Reading, Renames};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -21,6 +23,7 @@ use crate::settings::Settings;
 /// Reasons for a miss that say nothing of the project.
 pub const NEW: &str = "the code is new or changed";
 pub const OFF: &str = "the cache is off";
+const DAMAGED: &str = "its entry is damaged";
 
 /// Branches and matrix jobs that share a cache each keep their own answer to a question.
 const MAX_VERSIONS: usize = 4;
@@ -32,7 +35,10 @@ pub struct Memory<'a> {
     inventory: (&'a BTreeSet<String>, String),
     /// Whether each stored reading still holds.
     checked: RefCell<HashMap<(String, bool), Result<Renames, String>>>,
-    stored: RefCell<HashMap<Option<BTreeSet<String>>, String>>,
+    /// By the id of an earlier inventory. `None` if that is lost.
+    drifts: RefCell<HashMap<String, Option<Drift>>>,
+    /// The id of each reading that this run has stored, by the id of its paths.
+    stored: RefCell<HashMap<String, String>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,7 +80,8 @@ impl<'a> Memory<'a> {
     pub fn new(folder: &Path, checklist: String, project: &'a Project, command: &'a str) -> Self {
         let (store, present, inventory) =
             (Store::new(folder.to_owned()), Present::new(project, command), (&project.files, id_of(&project.files)));
-        Self { store, checklist, present, inventory, checked: RefCell::default(), stored: RefCell::default() }
+        let (checked, drifts, stored) = Default::default();
+        Self { store, checklist, present, inventory, checked, drifts, stored }
     }
 
     /// Fails with a phrase that says why there is no answer to reuse.
@@ -87,8 +94,7 @@ impl<'a> Memory<'a> {
         for version in versions.into_iter().filter(|version| version.checklist == self.checklist) {
             match self.check(&version.reading, new_tests_count) {
                 Ok(renames) => {
-                    return serde_json::from_value(renamed(version.answer, &renames))
-                        .map_err(|_| "its entry is damaged".to_owned());
+                    return serde_json::from_value(renamed(version.answer, &renames)).map_err(|_| DAMAGED.to_owned());
                 }
                 Err(change) => why = change,
             }
@@ -98,10 +104,11 @@ impl<'a> Memory<'a> {
 
     fn check(&self, id: &str, new_tests_count: bool) -> Result<Renames, String> {
         let check = || {
-            let stored =
-                self.store.get::<Reading>(id).and_then(|reading| Some((self.store.get(&reading.inventory)?, reading)));
-            let (inventory, reading) = stored.ok_or("its entry is damaged")?;
-            self.present.still_holds(&reading, &inventory, new_tests_count)
+            let reading: Reading = self.store.get(id).ok_or(DAMAGED)?;
+            let since = |id: &String| Some(Drift::between(&self.store.get(id)?, self.inventory.0));
+            let mut drifts = self.drifts.borrow_mut();
+            let drift = drifts.entry(reading.inventory.clone()).or_insert_with_key(since).as_ref().ok_or(DAMAGED)?;
+            self.present.still_holds(&reading, drift, new_tests_count)
         };
         self.checked.borrow_mut().entry((id.to_owned(), new_tests_count)).or_insert_with(check).clone()
     }
@@ -112,10 +119,11 @@ impl<'a> Memory<'a> {
         if stored.is_empty() {
             self.store.put(&self.inventory.1, self.inventory.0);
         }
-        let reading = stored.entry(reads).or_insert_with_key(|reads| {
+        let reading = stored.entry(id_of(&reads)).or_insert_with(|| {
             let reading = self.present.reading(reads.as_ref(), self.inventory.1.clone());
-            self.store.put(&id_of(&reading), &reading);
-            id_of(&reading)
+            let id = id_of(&reading);
+            self.store.put(&id, &reading);
+            id
         });
         let mut versions: Vec<Version> = self.store.get(question).unwrap_or_default();
         versions.retain(|old| old.checklist != self.checklist || old.reading != *reading);

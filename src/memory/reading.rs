@@ -1,15 +1,15 @@
 //! What some runs read, and whether all of it is still the same.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::cell::{LazyCell, RefCell};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
-use std::path::Path;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
 use super::checklist::is_configuration;
-use super::store::{id_of, id_of_bytes};
+use super::drift::{Drift, name_of};
+use super::store::{id_of, id_of_bytes, id_of_file};
 use crate::change::FileRole;
 use crate::runner::Project;
 use crate::syntax::{line_comment, words};
@@ -52,12 +52,16 @@ impl<'a> Present<'a> {
     fn facts(&self, path: &str) -> Rc<Facts> {
         let read = || match path.strip_suffix('/') {
             Some(folder) => {
-                let inside: Vec<_> =
-                    self.project.files.iter().filter(|file| Path::new(file).starts_with(folder)).collect();
+                let prefix = if folder.is_empty() { "" } else { path };
+                let from_there = self.project.files.range(prefix.to_owned()..);
+                let inside: Vec<_> = from_there.take_while(|file| file.starts_with(prefix)).collect();
                 Facts { hash: Some(id_of(&inside)), ..Facts::default() }
             }
+            None if line_comment(path).is_none() => {
+                Facts { hash: id_of_file(&self.project.checkout.join(path)), ..Facts::default() }
+            }
             None => fs::read(self.project.checkout.join(path)).map_or(Facts::default(), |bytes| {
-                let text = if line_comment(path).is_some() { String::from_utf8_lossy(&bytes) } else { "".into() };
+                let text = String::from_utf8_lossy(&bytes);
                 let named = words(&text).filter(|word| word.len() > 1 && self.variables.contains_key(*word));
                 Facts { hash: Some(id_of_bytes(&bytes)), variables: named.map(str::to_owned).collect() }
             }),
@@ -77,28 +81,27 @@ impl<'a> Present<'a> {
     }
 
     /// Fails with what changed. `new_tests_count` is off for a key that already names its tests.
-    pub fn still_holds(
-        &self,
-        reading: &Reading,
-        inventory: &BTreeSet<String>,
-        new_tests_count: bool,
-    ) -> Result<Renames, String> {
-        let renames = self.renames(reading, inventory);
+    pub fn still_holds(&self, reading: &Reading, drift: &Drift, new_tests_count: bool) -> Result<Renames, String> {
+        // A file that is named in what was read may have been looked for, or may hide another.
+        let named = LazyCell::new(|| {
+            let texts = reading.files.keys().filter_map(|file| fs::read(self.project.checkout.join(file)).ok());
+            drift.named_in(texts.chain([self.command.into()]))
+        });
+        let is_named = |path: &str| named.contains(name_of(path));
+        let renames = self.renames(reading, drift, is_named);
         let now = |path: &'_ String| renames.get(path).unwrap_or(path).clone();
         if let Some((path, _)) = reading.files.iter().find(|(path, hash)| self.facts(&now(path)).hash != **hash) {
             return Err(format!("`{path}` changed"));
         }
-        for path in inventory
-            .symmetric_difference(&self.project.files)
-            .filter(|it| !renames.contains_key(*it) && !renames.values().any(|new| new == *it))
-        {
+        let renamed: HashSet<_> = renames.keys().chain(renames.values()).collect();
+        for path in drift.added.union(&drift.removed).filter(|it| !renamed.contains(it)) {
             let name = path.rsplit('/').next().unwrap_or(path);
             let is_loaded_unasked = is_configuration(path)
                 || ["conftest.py", "__init__.py", "sitecustomize.py"].contains(&name)
                 || path.contains("__mocks__");
             let is_test = new_tests_count && self.project.roles.of_path(path) == FileRole::Test;
-            if reading.is_everything || is_loaded_unasked || is_test || self.is_named(path, reading) {
-                return Err(format!("`{path}` was {}", if inventory.contains(path) { "removed" } else { "added" }));
+            if reading.is_everything || is_loaded_unasked || is_test || is_named(path) {
+                return Err(format!("`{path}` was {}", if drift.removed.contains(path) { "removed" } else { "added" }));
             }
         }
         let paths: Vec<_> = reading.files.keys().map(now).collect();
@@ -109,21 +112,8 @@ impl<'a> Present<'a> {
         }
     }
 
-    /// A file that is named in what was read may have been looked for, or may hide another.
-    fn is_named(&self, path: &str, reading: &Reading) -> bool {
-        let name = Path::new(path);
-        let name = if line_comment(path).is_some() { name.file_prefix() } else { name.file_name() }
-            .unwrap_or_default()
-            .to_string_lossy();
-        let names_it = |file: &String| {
-            fs::read(self.project.checkout.join(file))
-                .is_ok_and(|it| memchr::memmem::find(&it, name.as_bytes()).is_some())
-        };
-        self.command.contains(&*name) || reading.files.keys().any(names_it)
-    }
-
     /// A test file whose new name any runner finds just as it found the old one, and that nothing names.
-    fn renames(&self, reading: &Reading, inventory: &BTreeSet<String>) -> Renames {
+    fn renames(&self, reading: &Reading, drift: &Drift, is_named: impl Fn(&str) -> bool) -> Renames {
         let shape = |path: &str| {
             let (folder, name) = path.rsplit_once('/').unwrap_or(("", path));
             let (stem, endings) = name.split_once('.')?;
@@ -132,13 +122,19 @@ impl<'a> Present<'a> {
                 || endings.starts_with("spec."))
             .then(|| format!("{folder} {endings}"))
         };
+        let arrivals: LazyCell<HashMap<_, _>, _> = LazyCell::new(|| {
+            drift
+                .added
+                .iter()
+                .rev()
+                .filter_map(|new| Some(((shape(new)?, self.facts(new).hash.clone()), new)))
+                .collect()
+        });
         let renamed = |old: &String| {
-            let hash = reading.files.get(old)?;
-            let is_it =
-                |new: &&String| shape(old).is_some() && shape(new) == shape(old) && self.facts(new).hash == *hash;
-            let new = self.project.files.difference(inventory).find(is_it)?;
-            (!self.is_named(old, reading) && !self.is_named(new, reading)).then(|| (old.clone(), new.clone()))
+            let likeness = (shape(old)?, reading.files.get(old)?.clone());
+            let new = *arrivals.get(&likeness)?;
+            (!is_named(old) && !is_named(new)).then(|| (old.clone(), new.clone()))
         };
-        inventory.difference(&self.project.files).filter_map(renamed).collect()
+        drift.removed.iter().filter_map(renamed).collect()
     }
 }

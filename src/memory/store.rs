@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use serde::Serialize;
@@ -28,6 +28,11 @@ pub fn id_of(value: &impl Serialize) -> String {
 
 pub fn id_of_bytes(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..32].to_owned()
+}
+
+/// The same as [`id_of_bytes`] of its contents, which may be too large to hold.
+pub fn id_of_file(path: &Path) -> Option<String> {
+    Some(blake3::Hasher::new().update_reader(File::open(path).ok()?).ok()?.finalize().to_hex()[..32].to_owned())
 }
 
 impl Store {
