@@ -2,7 +2,8 @@
 //!
 //! The new name is one that the base's function never uses, so the renamed base behaves as the real one does.
 
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
 
 use super::piece::{Names, names_in};
 use crate::edit::{self, Edit};
@@ -20,14 +21,14 @@ pub fn renamed_as_in(old: &Source, new: &Source) -> Option<Source> {
     for (name, function) in functions(&before.body, "") {
         let Some(successor) = now.get(&name).filter(|successor| successor.hash != function.hash) else { continue };
         let mut arrivals = lone_locals(successor, function);
+        let mut new_names = HashMap::new();
         for (local, binding) in lone_locals(function, successor) {
             let Some(index) = arrivals.iter().position(|(_, other)| *other == binding) else { continue };
-            let (renamed, _) = arrivals.remove(index);
-            let uses = function
-                .tokens()
-                .into_iter()
-                .filter(|it| it.role != Role::Member && old.text.get(it.span.clone()) == local);
-            edits.extend(uses.map(|token| Edit::new("", token.span.clone(), renamed.as_str())));
+            new_names.insert(local, arrivals.remove(index).0);
+        }
+        for token in function.tokens().into_iter().filter(|it| it.role != Role::Member) {
+            let new_name = new_names.get(&*old.text.get(token.span.clone()));
+            edits.extend(new_name.map(|name| Edit::new("", token.span.clone(), name.as_str())));
         }
     }
     let renamed = (!edits.is_empty()).then(|| edit::apply("", old.text.bytes(), &edit::combined(edits)))?;
@@ -60,23 +61,24 @@ fn lone_locals(function: &Statement, other: &Statement) -> Vec<(String, u64)> {
         if is_positional { (&[Role::Binding, Role::Parameter], &[]) } else { (&[Role::Binding], &[Role::Parameter]) };
     let parameters = names_in(source, tokens.iter().copied(), public);
     // In `{ total }` the name is a key as well as a variable, and a format string can take a width by name.
-    let is_pinned = |name: &str| {
-        let is_shorthand = |node: crate::syntax::Node| node.kind().starts_with("shorthand_") && source.of(node) == name;
-        crate::syntax::descendants(function.node).any(is_shorthand)
-            || source.grammar.tail_values && text.contains(&format!("{name}$"))
-    };
+    let shorthands = LazyCell::new(|| {
+        let nodes = crate::syntax::descendants(function.node).filter(|node| node.kind().starts_with("shorthand_"));
+        nodes.map(|node| source.of(node)).collect::<HashSet<_>>()
+    });
+    let is_pinned =
+        |name: &str| shorthands.contains(name) || source.grammar.tail_values && text.contains(&format!("{name}$"));
     let bound = names_in(source, tokens, own);
     let lone: Names =
         bound.into_iter().filter(|it| !elsewhere.contains(it) && !parameters.contains(it) && !is_pinned(it)).collect();
-    let mut found: Vec<(String, u64)> = Vec::new();
-    for statement in function.all() {
-        for clause in statement.clauses.iter().filter(|_| !in_class(function, statement)) {
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    for statement in if lone.is_empty() { Vec::new() } else { outside_classes(function) } {
+        for clause in &statement.clauses {
             let name_of = |token: &crate::syntax::Token| source.text.get(token.span.clone()).into_owned();
             let blinded: Vec<_> =
                 clause.tokens.iter().map(|it| if lone.contains(&name_of(it)) { 0 } else { it.value }).collect();
             for (position, token) in clause.tokens.iter().enumerate().filter(|(_, token)| own.contains(&token.role)) {
                 let name = name_of(token);
-                if lone.contains(&name) && found.iter().all(|(known, _)| *known != name) {
+                if lone.contains(&name) && seen.insert(name.clone()) {
                     found.push((name, hash_of((&blinded, position))));
                 }
             }
@@ -86,7 +88,10 @@ fn lone_locals(function: &Statement, other: &Statement) -> Vec<(String, u64)> {
 }
 
 /// A name bound in the body of a local class is one of its attributes.
-fn in_class(function: &Statement, statement: &Statement) -> bool {
-    let classes = function.all().into_iter().filter(|it| it.kind == Kind::Container);
-    classes.flat_map(Statement::bodies).any(|body| body.live().any(|it| std::ptr::eq(it, statement)))
+fn outside_classes<'a>(function: &'a Statement<'a>) -> Vec<&'a Statement<'a>> {
+    let mut all = function.all();
+    let class_bodies = all.iter().filter(|it| it.kind == Kind::Container).flat_map(|it| it.bodies());
+    let members: HashSet<_> = class_bodies.flat_map(Body::live).map(std::ptr::from_ref).collect();
+    all.retain(|it| !members.contains(&std::ptr::from_ref(*it)));
+    all
 }

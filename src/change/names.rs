@@ -1,9 +1,15 @@
 //! What a piece does to names: which it brings in, drops and uses.
 
-use std::collections::HashSet;
+mod bindings;
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+
+use bindings::Bindings;
 
 use super::piece::{Names, Piece, Region, imports_of, names_in};
 use crate::syntax::{Import, Kind, Outline, Role, Statement, words};
+use crate::text::Span;
 
 const BINDINGS: [Role; 2] = [Role::Binding, Role::Parameter];
 
@@ -32,6 +38,10 @@ pub struct Inventory {
     pub bound: Names,
     /// In live code outside imports.
     pub used: Names,
+    /// A decorator may hand one of its top-level definitions to a framework.
+    pub registers: bool,
+    /// By the span of a function, or of the body of a class.
+    scopes: RefCell<HashMap<(Span, bool), Bindings>>,
 }
 
 /// The base's and the head's.
@@ -50,7 +60,23 @@ impl Inventory {
             imports: outside_definitions.flat_map(imports_of).cloned().collect(),
             bound: top().flat_map(declared_by).collect(),
             used,
+            registers: top().any(Statement::is_registered),
+            scopes: RefCell::default(),
         }
+    }
+
+    /// Whether the scope around one side of a piece binds the name before an offset.
+    fn binds(&self, name: &str, piece: &Piece, region: &Region, before: usize) -> bool {
+        let own_function = piece.signature_of.and(region.heads.first().map(|head| head.statement));
+        let (mut scopes, body) = (self.scopes.borrow_mut(), region.scope.body);
+        let bindings = match own_function.or(region.scope.inner_function()) {
+            Some(function) => {
+                scopes.entry((function.span.clone(), true)).or_insert_with(|| Bindings::of_function(function))
+            }
+            None if region.scope.qualifier().is_empty() => return self.bound.contains(name),
+            None => scopes.entry((body.span.clone(), false)).or_insert_with(|| Bindings::of_members(body)),
+        };
+        bindings.has(name, before) || bindings.shares_globals && self.used.contains(name)
     }
 }
 
@@ -75,11 +101,12 @@ impl Traffic {
     fn of_code(piece: &Piece, (was, is): Inventories) -> Self {
         let (old, new) = (&piece.old, &piece.new);
         let (old_bound, new_bound) = (bound_by(piece, old), bound_by(piece, new));
-        let (before, after) = (bound_around(piece, old, was, usize::MAX), bound_around(piece, new, is, usize::MAX));
-        let earlier =
-            if new.scope.function.is_some() { bound_around(piece, new, is, new.span.start) } else { Names::new() };
-        let mut introduced = &(&new_bound - &before) - &earlier;
-        let mut dropped = &old_bound - &after;
+        let is_fresh = |name: &&String| {
+            !(was.binds(name, piece, old, usize::MAX)
+                || new.scope.function.is_some() && is.binds(name, piece, new, new.span.start))
+        };
+        let mut introduced: Names = new_bound.iter().filter(is_fresh).cloned().collect();
+        let mut dropped: Names = old_bound.iter().filter(|it| !is.binds(it, piece, new, usize::MAX)).cloned().collect();
         let is_local = new.scope.function.is_some() || piece.signature_of.is_some();
         let mut locals = if is_local { &introduced | &dropped } else { Names::new() };
 
@@ -174,25 +201,6 @@ fn bound_by(piece: &Piece, region: &Region) -> Names {
         Some(_) => region.names(&BINDINGS),
         None if region.statements.is_empty() => region.names(&[Role::Binding]),
         None => region.statements.iter().copied().flat_map(declared_by).collect(),
-    }
-}
-
-/// The names that the scope around one side binds before an offset.
-fn bound_around(piece: &Piece, region: &Region, file: &Inventory, before: usize) -> Names {
-    let own_function = piece.signature_of.and(region.heads.first().map(|head| head.statement));
-    match own_function.or(region.scope.inner_function()) {
-        Some(function) => {
-            let inner = function.all().into_iter().skip(1).filter(|it| it.is_definition() && it.span.start < before);
-            let tokens = function.tokens().into_iter().filter(|token| token.span.start < before);
-            let mut bound = names_in(region.scope.source, tokens, &BINDINGS);
-            bound.extend(inner.map(short_name));
-            // A global that a function assigns is not one of its locals.
-            let is_shared =
-                function.all().iter().any(|it| matches!(it.node.kind(), "global_statement" | "nonlocal_statement"));
-            if is_shared { &bound | &file.used } else { bound }
-        }
-        None if region.scope.qualifier().is_empty() => file.bound.clone(),
-        None => region.scope.body.live().flat_map(declared_by).collect(),
     }
 }
 

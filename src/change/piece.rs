@@ -1,6 +1,6 @@
 //! A difference between two outlines, before it is tied, exempted and turned into changes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 
 use super::Plan;
 use crate::edit::Edit;
@@ -241,9 +241,7 @@ pub fn imports_of<'a>(statement: &'a Statement) -> &'a [Import] {
 }
 
 pub fn names_in<'t>(source: &Source, tokens: impl IntoIterator<Item = &'t Token>, roles: &[Role]) -> Names {
-    tokens
-        .into_iter()
-        .filter(|token| roles.contains(&token.role))
-        .map(|token| source.text.get(token.span.clone()).into())
-        .collect()
+    let named = tokens.into_iter().filter(|token| roles.contains(&token.role));
+    let distinct: HashSet<_> = named.map(|token| source.text.get(token.span.clone())).collect();
+    distinct.into_iter().map(Into::into).collect()
 }

@@ -71,7 +71,7 @@ fn only_feeds_logs(piece: &Piece, traffic: &Traffic) -> bool {
 /// Why the piece is exempt, if it is.
 pub fn reason(piece: &Piece, traffic: &Traffic, inventories: Inventories, mentions: Mentions) -> Option<&'static str> {
     let file = piece.new.scope.file;
-    if !file.old.body.live().any(|it| it.is_registered()) && is_unnamed_and_gone(file.diff, mentions) {
+    if is_unnamed_and_gone(file.diff, mentions) && !inventories.0.registers {
         return Some(GONE);
     }
     if is_type_alias(piece) {

@@ -180,7 +180,7 @@ impl<'s> Clauses<'s> {
     }
 
     fn close(&mut self, body: Option<Body<'s>>, is_decorator: bool) {
-        let (tokens, head) = (std::mem::take(&mut self.tokens), self.head.take());
+        let (tokens, head) = (fitted(std::mem::take(&mut self.tokens)), self.head.take());
         if let Some(head) = head.filter(|_| !tokens.is_empty()).or(body.as_ref().map(|it| it.span.start..it.span.start))
         {
             let head_hash = hash_of(tokens.iter().map(|token| token.value).collect::<Vec<_>>());
@@ -207,7 +207,7 @@ impl<'s> Builder<'s> {
         }
         let live = statements.iter().filter(|statement| statement.inert.is_none());
         let hash = hash_of(live.map(|statement| statement.hash).collect::<Vec<_>>());
-        Body { span, statements, bare: false, form: None, function: None, hash }
+        Body { span, statements: fitted(statements), bare: false, form: None, function: None, hash }
     }
 
     /// `nodes` is the statement's node, after any decorators that are its siblings.
@@ -240,7 +240,7 @@ impl<'s> Builder<'s> {
         self.inert.extend(inert.map(|why| (span.clone(), why)));
         let (kind, name) = self.kind_and_name(node, outer);
         let hash = hash_of(clauses.done.iter().map(Clause::hash).collect::<Vec<_>>());
-        Statement { source, node, span, kind, name, clauses: clauses.done, hash, inert }
+        Statement { source, node, span, kind, name, clauses: fitted(clauses.done), hash, inert }
     }
 
     fn inert_node(&self, node: Node) -> Option<Inert> {
@@ -443,6 +443,11 @@ impl<'s> Builder<'s> {
             _ => false,
         }
     }
+}
+
+/// Most of an outline's lists hold one or two items, so their spare room would outweigh them.
+fn fitted<T>(items: Vec<T>) -> Vec<T> {
+    items.into_boxed_slice().into_vec()
 }
 
 /// Go wraps a block's statements in one more node.
