@@ -61,10 +61,10 @@ fn is_move(departure: &Piece, arrival: &Piece) -> bool {
     }
     // Order matters to a decorator that registers what it decorates, and to a name that is assigned twice.
     let registers = new.source.grammar.indented && new.is_registered();
-    let namesakes = arrival.new.scope.body.live().filter(|it| it.name == new.name).count();
+    let namesakes = || arrival.new.scope.body.live().filter(|it| it.name == new.name).count();
     old.kind == new.kind
         && !(registers && new.kind == Kind::Function && old.hash == new.hash)
-        && (new.is_definition() || namesakes == 1)
+        && (new.is_definition() || namesakes() == 1)
 }
 
 /// A statement that moved within its function or file is one change: undoing half would run it twice or never.
@@ -89,15 +89,16 @@ fn join_moved_statements(pieces: &mut Vec<Piece>) {
             let is_removal = pieces[*from].new.is_absent();
             let is_other_half = |(to, came): &&(usize, Vec<&Statement>)| {
                 let (departure, arrival) = (&pieces[*from], &pieces[*to]);
-                let same = left.iter().any(|old| came.iter().any(|new| old.hash == new.hash));
-                let nearby =
-                    departure.function().is_some() || departure.old.scope.qualifier() == arrival.new.scope.qualifier();
+                let is_same = || left.iter().any(|old| came.iter().any(|new| old.hash == new.hash));
+                let is_nearby = || {
+                    departure.function().is_some() || departure.old.scope.qualifier() == arrival.new.scope.qualifier()
+                };
                 let is_extraction = arrival.is_new_definition() && !left[0].is_definition();
                 to != from
-                    && nearby
                     && !is_extraction
                     && (is_removal || arrival.old.is_absent())
-                    && (same || is_edited_move(departure, arrival))
+                    && (is_same() || is_edited_move(departure, arrival))
+                    && is_nearby()
             };
             let Some(&(to, _)) = arriving.iter().find(is_other_half) else { continue };
             let (undo, old) = (pieces[*from].undo.clone(), pieces[*from].old.clone());
@@ -128,11 +129,11 @@ fn only_in<'a>(side: &Region<'a>, other: &Region<'a>) -> Vec<&'a Statement<'a>> 
 
 fn is_edited_move(departure: &Piece, arrival: &Piece) -> bool {
     let Some((old, new)) = departure.old.only_statement().zip(arrival.new.only_statement()) else { return false };
-    let score = align::statement_score(old, new);
+    let is_close = |score: f32| score >= 1.5 || (0.8..1.0).contains(&score);
     departure.new.is_absent()
         && arrival.old.is_absent()
         && departure.function().is_some()
-        && (score >= 1.5 || (0.8..1.0).contains(&score))
+        && is_close(align::statement_score(old, new))
 }
 
 fn remove(pieces: &mut Vec<Piece>, gone: &HashSet<usize>) {

@@ -138,7 +138,7 @@ impl<'a> Region<'a> {
     }
 
     pub fn tokens(&self) -> impl Iterator<Item = &'a Token> {
-        let tokens = self.heads.iter().flat_map(|head| &head.clause.tokens);
+        let tokens = self.heads.iter().flat_map(|head| head.clause.tokens_near(&self.span));
         tokens.filter(|token| {
             token.role != Role::Shape && token.span.start < self.span.end && self.span.start < token.span.end
         })

@@ -3,8 +3,10 @@
 //! Two statements with one hash behave alike: comments, layout, erased types and log calls leave no token.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use super::site::Entrances;
 use super::{BodyForm, Import, Inert, Node, Source, logging, named_children, platform};
 use crate::text::Span;
 
@@ -16,6 +18,7 @@ pub struct Outline<'s> {
     pub body: Body<'s>,
     /// What left no token, and why.
     pub inert: Vec<(Span, Inert)>,
+    pub(super) entrances: OnceCell<Entrances>,
 }
 
 pub struct Body<'s> {
@@ -90,6 +93,12 @@ impl<'s> Body<'s> {
         self.statements.iter().filter(|statement| statement.inert.is_none())
     }
 
+    /// The statement that holds this byte.
+    pub fn statement_at(&self, offset: usize) -> Option<&Statement<'s>> {
+        let first = self.statements.partition_point(|statement| statement.span.end <= offset);
+        self.statements.get(first).filter(|statement| statement.span.contains(&offset))
+    }
+
     /// Every live statement at any depth, outer ones first.
     pub fn all(&self) -> Vec<&Statement<'s>> {
         self.live().flat_map(Statement::all).collect()
@@ -103,6 +112,13 @@ impl<'s> Clause<'s> {
 
     pub fn hash(&self) -> u64 {
         hash_of((self.head_hash, self.body.as_ref().map(|body| body.hash)))
+    }
+
+    /// A stretch of its tokens that holds all those that meet the span. A table can have very many.
+    pub fn tokens_near(&self, span: &Span) -> &[Token] {
+        let [first, end] = [span.start, span.end].map(|at| self.tokens.partition_point(|it| it.span.start < at));
+        // A string comes before the variables in it, and may reach past them.
+        &self.tokens[self.tokens[..first].iter().rposition(|it| it.role == Role::Other).unwrap_or(0)..end]
     }
 
     /// The tokens of the head and of all the live statements in the body.
@@ -152,7 +168,7 @@ impl<'s> Outline<'s> {
         let root = source.root();
         let statements = root.named_children(&mut root.walk()).collect();
         let body = builder.body(statements, 0..source.text.bytes().len(), None, 0);
-        Self { source, body, inert: builder.inert }
+        Self { source, body, inert: builder.inert, entrances: OnceCell::new() }
     }
 }
 
