@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from harness import Bench, Timed, header, row, start
+from harness import Bench, Timed, git, header, row, start
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,17 @@ STEPS = [
 LONG = Step("more-itertools", "10.8.0", "11.0.0", "more_itertools", "python -m unittest")
 
 
-def keel(bench: Bench, repository: Path, step: Step, suite: float) -> tuple[Timed, int]:
+def keel(bench: Bench, repository: Path, step: Step, suite: float) -> tuple[float, int]:
+    """Its seconds and its runs. They take long to measure, so they are kept until the work folder is deleted."""
+    trees = git(repository, "rev-parse", "main^{tree}", "HEAD^{tree}").split()
+    kept = bench.folder / f"keel-{step.name}-{trees[0][:8]}-{trees[1][:8]}.json"
+    if not kept.exists():
+        kept.write_text(json.dumps(time_keel(bench, repository, step, suite)))
+    seconds, runs = json.loads(kept.read_text())
+    return seconds, runs
+
+
+def time_keel(bench: Bench, repository: Path, step: Step, suite: float) -> tuple[float, int]:
     """With its cap lifted, a build gate of `true`, and a timeout of five suite runs."""
     runs, settings = repository.with_suffix(".runs"), repository.with_suffix(".yaml")
     runs.write_text("")
@@ -55,7 +65,7 @@ def keel(bench: Bench, repository: Path, step: Step, suite: float) -> tuple[Time
     tests = {"name": "bench", "test_groups": {"unit": {"command": "true", "paths": ["**"], "test_paths": ["tests/**"]}}}
     project = {"extends": "keel", "core_version": "^1.0", "base_branch": "main", "gates": ["build", "revert-check"]}
     settings.write_text(json.dumps({**project, "knobs": knobs, "policy_pack": tests}))
-    return bench.timed(repository, [bench.bin / "keel", "run-gates", settings, "--root", "."]), len(runs.read_text())
+    return bench.timed(repository, [bench.bin / "keel", "run-gates", settings, "--root", "."]).seconds, len(runs.read_text())
 
 
 def suite_seconds(bench: Bench, repository: Path, step: Step) -> float:
@@ -90,9 +100,9 @@ def releases(bench: Bench, steps: list[Step]) -> None:
     with ThreadPoolExecutor(2) as pool:
         peers = pool.map(lambda it: keel(bench, it[1], it[0], it[2]), ours)
         for (step, _, suite, run, report, again), (theirs, runs) in zip(ours, peers):
-            ratios.append(theirs.seconds / run.seconds)
+            ratios.append(theirs / run.seconds)
             own = (f"{run.seconds:.1f} s", report["stats"]["test_runs"], f"{run.megabytes:.0f} MB")
-            peer = (f"{theirs.seconds:.0f} s", runs)
+            peer = (f"{theirs:.0f} s", runs)
             row(f"{step.name} {step.new}", f"{suite:.1f} s", judged(report), *peer, *own, f"{ratios[-1]:.1f}x", f"{again.seconds:.2f} s")
     print(f"\nGeometric mean: {statistics.geometric_mean(ratios):.1f}x")
 
@@ -147,7 +157,7 @@ def small(bench: Bench) -> None:
         repository = bench.pull_request("small", bench.folder / "base", new)
         suite = suite or suite_seconds(bench, repository, LONG)
         (ours, report), (skipped, _) = check(bench, repository, LONG), check(bench, repository, LONG, "--baseline", "skip")
-        theirs = keel(bench, repository, LONG, suite)[0].seconds if count < 5 else 0
+        theirs = keel(bench, repository, LONG, suite)[0] if count < 5 else 0
         peer = (f"{theirs:.0f} s", f"{theirs / ours.seconds:.1f}x") if theirs else ("not run", "")
         times = [cell for run in (ours, skipped) for cell in (f"{run.seconds:.1f} s", f"{run.seconds / suite:.2f}")]
         row(judged(report), "yes" if report["conclusion"] == "pass" else "no", f"{suite:.1f} s", peer[0], *times[:2], peer[1], *times[2:])

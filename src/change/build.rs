@@ -5,34 +5,42 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::ops::Range;
 use std::rc::Rc;
 
+use super::memoised::Memoised;
 use super::names::short_name;
 use super::parts::{self, Part};
 use super::piece::{Piece, Region, Scope, names_in};
 use super::{Change, Plan, Tie, line_beside, place, shown};
 use crate::edit::{self, Edit};
-use crate::mutant::{Head, Mutant, Mutator};
+use crate::mutant::{Head, Mutant, Mutator, Operator};
 use crate::report::Side;
 use crate::syntax::{Kind, Role, Site, Statement, Token, words};
 
-const MEMORY_SIGNS: [&str; 7] = ["cache", "memo", "lazy", "singleton", "registry", "oncelock", "once_cell"];
-
-/// The result breaks of each function, made once for all the changes in it.
+/// What is worked out once for all the changes of a function, or of a file.
 #[derive(Default)]
-struct Results(RefCell<HashMap<FunctionStart, Rc<[Mutant]>>>);
+struct Shared {
+    results: RefCell<HashMap<FunctionStart, Rc<[Mutant]>>>,
+    memoised: RefCell<HashMap<String, Memoised>>,
+}
 
 type FunctionStart = (String, usize);
 
-impl Results {
-    fn of<'a>(&self, scope: &Scope<'a>, function: &'a Statement<'a>) -> Rc<[Mutant]> {
+impl Shared {
+    fn is_memoised(&self, scope: &Scope, function: &Statement) -> bool {
+        let mut files = self.memoised.borrow_mut();
+        let memoised = files.entry(scope.path().to_owned()).or_insert_with(|| Memoised::of(&scope.file.new));
+        memoised.holds(function, &called_as(scope, function))
+    }
+
+    fn result_breaks<'a>(&self, scope: &Scope<'a>, function: &'a Statement<'a>) -> Rc<[Mutant]> {
         let make =
             || Mutator { path: scope.path(), source: scope.source }.result_breaks(&scope.file.new, function).into();
-        Rc::clone(self.0.borrow_mut().entry((scope.path().to_owned(), function.span.start)).or_insert_with(make))
+        Rc::clone(self.results.borrow_mut().entry((scope.path().to_owned(), function.span.start)).or_insert_with(make))
     }
 }
 
 pub fn changes(pieces: &[Piece]) -> Vec<Change> {
-    let results = Results::default();
-    let mut per_piece: Vec<Vec<Change>> = (0..pieces.len()).map(|index| of_piece(pieces, index, &results)).collect();
+    let shared = Shared::default();
+    let mut per_piece: Vec<Vec<Change>> = (0..pieces.len()).map(|index| of_piece(pieces, index, &shared)).collect();
     for (members, undo) in rewrites(pieces) {
         for member in members {
             per_piece[member].iter_mut().for_each(|change| change.rewrite = Rc::clone(&undo));
@@ -72,9 +80,9 @@ fn rewrites(pieces: &[Piece]) -> Vec<(Vec<usize>, Rc<[Edit]>)> {
 }
 
 /// Never empty.
-fn of_piece(pieces: &[Piece], index: usize, results: &Results) -> Vec<Change> {
+fn of_piece(pieces: &[Piece], index: usize, shared: &Shared) -> Vec<Change> {
     let piece = &pieces[index];
-    let whole = whole_change(piece, closed_undo(pieces, index), results);
+    let whole = whole_change(piece, closed_undo(pieces, index), shared);
     if piece.settled.is_some() || piece.new.is_absent() {
         return vec![whole];
     }
@@ -94,7 +102,7 @@ fn of_piece(pieces: &[Piece], index: usize, results: &Results) -> Vec<Change> {
     if parts.is_empty() || !is_definition && parts.iter().filter(|part| !only_declares(piece, part)).count() < 2 {
         return vec![whole];
     }
-    let mut changes: Vec<_> = parts.iter().map(|part| of_part(pieces, piece, part, results)).collect();
+    let mut changes: Vec<_> = parts.iter().map(|part| of_part(pieces, piece, part, shared)).collect();
     let in_class = piece.new.scope.around.last().is_some_and(|it| it.kind == Kind::Container);
     if let Some(method) = piece.new.only_statement().filter(|it| is_definition && in_class && it.kind == Kind::Function)
     {
@@ -143,7 +151,7 @@ fn closed_undo(pieces: &[Piece], index: usize) -> Vec<Edit> {
     edit::combined(members.flat_map(|member| member.undo.iter().chain(&member.restorations).cloned()))
 }
 
-fn whole_change(piece: &Piece, undo: Vec<Edit>, results: &Results) -> Change {
+fn whole_change(piece: &Piece, undo: Vec<Edit>, shared: &Shared) -> Change {
     let scope = &piece.new.scope;
     let (file, text) = (scope.file.diff, &scope.source.text);
     let deleted_before = piece.new.is_absent().then(|| deletion_line(piece));
@@ -170,24 +178,29 @@ fn whole_change(piece: &Piece, undo: Vec<Edit>, results: &Results) -> Change {
         piece.is_imports() || scope.function.is_none() && piece.defines && !piece.ties.is_empty();
     Change {
         breaks,
-        result_breaks: function.map(|function| results.of(scope, function)).unwrap_or_default(),
+        result_breaks: function.map(|function| shared.result_breaks(scope, function)).unwrap_or_default(),
         sites: sites(piece),
         arm: arm.and_then(|statement| site(scope, statement).pop()),
-        function: scope.outer_function().map(short_name),
+        function: scope.outer_function().map(|it| called_as(scope, it)),
         runs_on_load: scope.function.is_none(),
-        outlives: scope.function.is_none() && piece.signature_of.is_none() || is_memoised(scope),
+        outlives: scope.function.is_none() && piece.signature_of.is_none()
+            || scope.outer_function().is_some_and(|it| shared.is_memoised(scope, it)),
         declares: is_import_or_signature.then(|| "the code that uses it cannot run without it".to_owned()),
         version_guard: version_guard(scope, &piece.new.heads, piece.new.span.start),
         ..change
     }
 }
 
-fn of_part<'a>(pieces: &[Piece], piece: &Piece<'a>, part: &Part<'a>, results: &Results) -> Change {
+fn of_part<'a>(pieces: &[Piece], piece: &Piece<'a>, part: &Part<'a>, shared: &Shared) -> Change {
     let scope = &piece.new.scope;
     let (path, text) = (scope.path(), &scope.source.text);
     let lines = part.lines(text);
     let mutator = Mutator { path, source: scope.source };
-    let breaks = mutator.breaks(&part.heads);
+    let mut breaks = mutator.breaks(&part.heads);
+    // Skipping an outer branch skips other parts too, and their tests would vouch for this one.
+    let is_skip = |mutant: &Mutant| mutant.operator == Operator::BranchSkipped;
+    let innermost = breaks.iter().filter(|it| is_skip(it)).map(|it| it.lines.start).max();
+    breaks.retain(|it| !is_skip(it) || Some(it.lines.start) == innermost);
     let last = part.heads[part.heads.len() - 1];
     let on_load = last.function.is_none() && last.statement.kind != Kind::Function;
     let bound = names_in(scope.source, part.actions().flat_map(|head| &head.clause.tokens), &[Role::Binding]);
@@ -231,19 +244,20 @@ fn of_part<'a>(pieces: &[Piece], piece: &Piece<'a>, part: &Part<'a>, results: &R
     Change {
         place: place(path, lines.clone()),
         diff: shown(text, lines.clone(), Side::Added),
+        tripwire: mutator.tripwire(&part.heads).filter(|_| breaks.len() > 1),
         plan,
         breaks,
         sites: starts.take(1).flat_map(|statement| site(scope, statement)).collect(),
-        function: scope.outer_function().or(functions.first().copied()).map(short_name),
+        function: scope.outer_function().or(functions.first().copied()).map(|it| called_as(scope, it)),
         runs_on_load: on_load,
-        outlives: on_load || is_memoised(scope) || functions.iter().any(|function| memoises(scope, function)),
+        outlives: on_load || scope.outer_function().iter().chain(&functions).any(|it| shared.is_memoised(scope, it)),
         declares: (only_declares(piece, part) && bound.iter().any(is_used))
             .then(|| "the code after it uses it".to_owned()),
         result_breaks: functions
             .last()
             .copied()
             .or(scope.inner_function())
-            .map(|it| results.of(scope, it))
+            .map(|it| shared.result_breaks(scope, it))
             .unwrap_or_default(),
         version_guard: version_guard(scope, &part.heads, last.clause.head.start),
         definition: functions.first().and_then(|function| function.name.clone()),
@@ -334,46 +348,11 @@ fn sites(piece: &Piece) -> Vec<Site> {
     own.or(scope.around.last().copied()).map(|statement| site(scope, statement)).unwrap_or_default()
 }
 
-fn is_memoised(scope: &Scope) -> bool {
-    scope.outer_function().is_some_and(|function| memoises(scope, function))
-}
-
-/// Whether a function, or one in its file that calls it, may keep a result for later calls.
-fn memoises(scope: &Scope, function: &Statement) -> bool {
-    let globals: Vec<_> = scope
-        .file
-        .new
-        .body
-        .live()
-        .filter(|it| it.kind == Kind::Declaration)
-        .filter_map(|it| it.name.as_deref())
-        .collect();
-    let fills_global = |it: &&Statement| {
-        let target = scope.source.grammar.assignment(it.node).map(|(target, _)| scope.source.of(target));
-        target.is_some_and(|target| words(&target).next().is_some_and(|name| globals.contains(&name)))
-    };
-    let keeps_results = |statement: &Statement| {
-        if statement.all().iter().any(fills_global) {
-            return true;
-        }
-        let texts =
-            statement.tokens().into_iter().map(|token| scope.source.text.get(token.span.clone()).to_lowercase());
-        texts.into_iter().any(|text| {
-            ["global", "static", "once"].contains(&&*text)
-                || MEMORY_SIGNS.iter().any(|sign| text.contains(sign) && !text.contains(' '))
-        })
-    };
-    let all = scope.file.new.body.all();
-    let callers = |callee: &Statement| {
-        let name = short_name(callee);
-        let calls = |it: &&Statement| it.text().contains(&format!("{name}(")) && !std::ptr::eq(*it, callee);
-        all.iter().copied().filter(|it| it.kind == Kind::Function && !name.is_empty()).filter(calls).collect::<Vec<_>>()
-    };
-    keeps_results(function)
-        || callers(function).into_iter().any(|caller| {
-            keeps_results(caller)
-                || callers(caller).into_iter().any(|it| it.decorators().next().is_some() && keeps_results(it))
-        })
+/// What callers write. Constructors and operators are called through their class.
+fn called_as(scope: &Scope, function: &Statement) -> String {
+    let name = short_name(function);
+    let class = scope.around.iter().rfind(|it| it.kind == Kind::Container);
+    class.filter(|_| name.ends_with("__") || name == "constructor").map_or(name, |class| short_name(class))
 }
 
 /// The start of the arm that holds the code at `at`, or else the first, of a guard on the language's version.

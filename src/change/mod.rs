@@ -4,6 +4,7 @@ mod align;
 mod build;
 mod exempt;
 mod locals;
+mod memoised;
 mod moved;
 mod names;
 mod parts;
@@ -20,6 +21,7 @@ mod waive;
 use std::ops::Range;
 use std::rc::Rc;
 
+pub use memoised::Memoised;
 pub use role::{FileRole, Roles, is_test_file_name};
 pub use waive::Waivers;
 
@@ -49,6 +51,8 @@ pub struct Change {
     pub rewrite: Rc<[Edit]>,
     /// Breaks of its own lines.
     pub breaks: Vec<Mutant>,
+    /// For new code whose breaks can only show once it runs: a break that shows whether it does.
+    pub tripwire: Option<Mutant>,
     /// Breaks of the result of the function around it.
     pub result_breaks: Rc<[Mutant]>,
     /// A test that passes one of these reaches the change.
@@ -63,7 +67,7 @@ pub struct Change {
     pub declares: Option<String>,
     /// The start of the arm that it lies in, of a guard on the version of the language.
     pub version_guard: Option<Site>,
-    /// The name of the function that it is in.
+    /// The name by which the function that it is in is called.
     pub function: Option<String>,
     /// The new definition that it is a part of.
     pub definition: Option<String>,

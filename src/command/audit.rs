@@ -1,5 +1,6 @@
 //! `wouldfail audit`: undo past commits' changes on today's tree.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -30,11 +31,8 @@ pub fn run(
     report: &mut Report,
 ) -> Result<()> {
     report.job = Job::Audit;
-    let tip = repo.head_commit()?;
-    report.head = Some(tip.to_string());
-    settings.require_test_command()?;
-    let commits = chosen(repo, &past)?;
-    let today = Survey::new(repo, Comparison { base: tip, head }, settings)?;
+    let today = Survey::of_today(repo, head, settings, report)?;
+    let (project, commits) = (today.project(settings)?, chosen(repo, &past)?);
     report.shard = today.shard(settings, &commits.iter().map(|it| it.id.to_string()).collect::<Vec<_>>());
 
     let (mut changes, mut owners, mut subjects) = (Vec::new(), Vec::new(), Subjects::default());
@@ -43,8 +41,14 @@ pub fn run(
         let then = Survey::new(repo, comparison, settings)?;
         subjects.written.extend(then.tests().iter().filter_map(TestFile::written));
         let (mut files, mut rewritten) = (Vec::new(), 0);
+        let is_gone = |file: &&FileDiff| !file.deleted && !project.files.contains(&file.path);
+        let since = Comparison { base: commit.id, head };
+        let moves =
+            if then.production().iter().any(is_gone) { repo.changed_files(since, &|_| false)? } else { Vec::new() };
         for file in then.production() {
-            let (file, lost) = on_todays_tree(repo, head, commit, file)?;
+            let moved = moves.iter().find(|it| is_gone(&file) && it.old_path.as_ref() == Some(&file.path));
+            let path = &moved.unwrap_or(file).path;
+            let (file, lost) = on_todays_tree(file, path, repo.read(head, path));
             rewritten += lost;
             files.extend(file);
         }
@@ -68,7 +72,6 @@ pub fn run(
     let mut docket = Docket::new(changes, settings)?;
     docket.commits = owners;
     docket.add_subjects(&mut subjects);
-    let project = today.project(settings)?;
     let mut session = Session::new(settings, &project, progress, subjects);
     let result = docket.judge(&mut session);
     session.close(report);
@@ -80,7 +83,7 @@ fn chosen(repo: &Repo, past: &Past) -> Result<Vec<Commit>> {
     let pattern = past.grep.map(|it| regex::RegexBuilder::new(it).multi_line(true).build()).transpose();
     let pattern =
         pattern.map_err(|error| Problem::new(format!("--grep is not a regular expression: {error}"), "Correct it."))?;
-    let mut commits: Vec<Commit> = Vec::new();
+    let (mut commits, mut seen) = (Vec::new(), HashSet::new());
     for revision in past.revisions {
         let named = |name: &str| {
             let fix =
@@ -106,7 +109,7 @@ fn chosen(repo: &Repo, past: &Past) -> Result<Vec<Commit>> {
                 )
                 .into());
             }
-            commits.extend(commits.iter().all(|known| known.id != commit.id).then_some(commit));
+            commits.extend(seen.insert(commit.id).then_some(commit));
         }
     }
     if commits.is_empty() {
@@ -116,18 +119,13 @@ fn chosen(repo: &Repo, past: &Past) -> Result<Vec<Commit>> {
 }
 
 /// Today's file beside itself without what is left of the commit, and how many of the commit's hunks are gone.
-fn on_todays_tree(repo: &Repo, head: Head, commit: &Commit, then: &FileDiff) -> Result<(Option<FileDiff>, usize)> {
-    let mut path = then.path.clone();
-    if !then.deleted && repo.read(head, &path).is_none() {
-        let since = repo.changed_files(Comparison { base: commit.id, head }, &|_| false)?;
-        path = since.into_iter().find(|it| it.old_path.as_ref() == Some(&then.path)).map_or(path, |it| it.path);
-    }
-    let now = match (repo.read(head, &path), then.deleted) {
-        (None, true) => return Ok((Some(then.clone()), 0)),
+fn on_todays_tree(then: &FileDiff, path: &str, now: Option<Vec<u8>>) -> (Option<FileDiff>, usize) {
+    let now = match (now, then.deleted) {
+        (None, true) => return (Some(then.clone()), 0),
         (Some(bytes), false) => Text::new(bytes),
-        (None, false) | (Some(_), true) => return Ok((None, then.hunks.len())),
+        (None, false) | (Some(_), true) => return (None, then.hunks.len()),
     };
-    let later = bare(&path, &then.new).hunks_to(&bare(&path, &now));
+    let later = bare(path, &then.new).hunks_to(&bare(path, &now));
     let undo = |hunk: &Hunk| {
         let lines = standing(hunk, &later, &then.new)?;
         // The code may have been indented since, so the old text is indented as its neighbour was.
@@ -136,14 +134,11 @@ fn on_todays_tree(repo: &Repo, head: Head, commit: &Commit, then: &FileDiff) -> 
         let moved = |line: &[u8]| line.strip_prefix(was).map_or(line.to_vec(), |rest| [is, rest].concat());
         let old_text: Vec<u8> =
             hunk.old.clone().flat_map(|line| [&moved(then.old.line_bytes(line)), now.line_ending()].concat()).collect();
-        Some(Edit::new(&path, now.span_of(lines), old_text))
+        Some(Edit::new(path, now.span_of(lines), old_text))
     };
     let edits = edit::combined(then.hunks.iter().filter_map(undo));
-    let without = Text::new(edit::apply(&path, now.bytes(), &edits));
-    Ok((
-        (!edits.is_empty()).then(|| FileDiff::between(&path, Some(without), Some(now))),
-        then.hunks.len() - edits.len(),
-    ))
+    let without = Text::new(edit::apply(path, now.bytes(), &edits));
+    ((!edits.is_empty()).then(|| FileDiff::between(path, Some(without), Some(now))), then.hunks.len() - edits.len())
 }
 
 /// The lines without their indentation and closing comments, neither of which rewrites a fix.

@@ -7,12 +7,13 @@ use anyhow::Result;
 
 use crate::change::FileRole;
 use crate::examine::{self, Question, Reply, Session, Subjects, Survey};
+use crate::inquiry::Answer;
 use crate::judge::{Evidence, Fate, together};
 use crate::memory::id_of;
 use crate::mutant::{self, Placed};
 use crate::problem::Problem;
 use crate::progress::Progress;
-use crate::repo::{Comparison, FileDiff, Head, Repo};
+use crate::repo::{FileDiff, Head, Repo};
 use crate::report::{FileScore, Finding, Job, MutantCounts, Report};
 use crate::runner::Project;
 use crate::settings::Settings;
@@ -33,10 +34,7 @@ pub fn run(
     report: &mut Report,
 ) -> Result<()> {
     report.job = Job::Scan;
-    let tip = repo.head_commit()?;
-    report.head = Some(tip.to_string());
-    settings.require_test_command()?;
-    let survey = Survey::new(repo, Comparison { base: tip, head }, settings)?;
+    let survey = Survey::of_today(repo, head, settings, report)?;
     let project = survey.project(settings)?;
     let files = sources(repo, &project, paths, settings)?;
     report.shard = survey.shard(settings, &files.iter().map(|file| &file.path).collect::<Vec<_>>());
@@ -135,12 +133,7 @@ fn evaluate(
             .collect();
         let ask = |at: usize, evidence: &Evidence| together(batch[at].iter().map(|placed| evidence.fate(placed)));
         let mut more = Vec::new();
-        result = session.answer(
-            &questions,
-            ask,
-            |at, answer| Some(own_tests(project, &batch[at][0].path, answer.reads(false))),
-            &mut more,
-        );
+        result = session.answer(&questions, ask, |_, answer| Some(own_tests(project, answer)), &mut more);
         replies.extend(more);
         if result.is_err() {
             break;
@@ -168,17 +161,18 @@ fn evaluate(
 }
 
 /// A score depends on a file's tests, and not on the rest of the code that they load.
-/// Where a runner cannot show what it read, those are the tests beside the file, or else all of them.
-fn own_tests(project: &Project, path: &str, reads: Option<BTreeSet<String>>) -> BTreeSet<String> {
-    let tests = || project.files.iter().filter(|it| project.roles.of_path(it) == FileRole::Test).cloned();
-    let beside: BTreeSet<_> = tests()
-        .filter(|it| reads.is_none() && path.ends_with(".go") && Path::new(it).parent() == Path::new(path).parent())
-        .collect();
-    match reads {
-        Some(reads) => reads.into_iter().filter(|it| project.roles.of_path(it) != FileRole::Production).collect(),
-        None if beside.is_empty() => tests().collect(),
-        None => beside,
+fn own_tests(project: &Project, answer: &Answer<Vec<Fate>>) -> BTreeSet<String> {
+    if let Some(reads) = answer.reads(false) {
+        return reads.into_iter().filter(|it| project.roles.of_path(it) != FileRole::Production).collect();
     }
+    // The runner cannot show what it read. If its tests name their files, those folders count, and otherwise all.
+    let runs = answer.outcomes.iter().filter(|run| !run.is_survey);
+    let ran = runs.flat_map(|run| run.passed.keys().chain(run.failures.iter().map(|it| &it.test)));
+    let folder = |test: &str| Path::new(project.files.get(test.split("::").next()?)?).parent();
+    let folders: Option<BTreeSet<_>> = ran.map(|test| folder(test)).collect();
+    let is_near =
+        |path: &&String| folders.as_ref().is_none_or(|all| Path::new(path).ancestors().any(|it| all.contains(it)));
+    project.files.iter().filter(|it| project.roles.of_path(it) == FileRole::Test).filter(is_near).cloned().collect()
 }
 
 fn score(mutants: &[Placed], fates: &[Option<Fate>], evaluated_because: Option<String>) -> FileScore {

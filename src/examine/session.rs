@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use crate::change::place;
 use crate::edit::Edit;
 use crate::inquiry::{Answer, Inquiry, Visitor};
-use crate::judge::{Evidence, Step};
+use crate::judge::{Evidence, Facts, Step};
 use crate::lab::{Brief, Lab};
 use crate::memory::{self, Memory, id_of, id_of_bytes};
 use crate::progress::Progress;
@@ -161,7 +161,7 @@ impl<'a> Session<'a> {
 
     /// In a run with no selection, requires that the suite still passes. If not, these answers are forgotten.
     pub fn check_again(&mut self, questions: &[Question]) -> Result<()> {
-        let Some(inquiry) = self.inquiry.as_mut().filter(|it| it.evidence.exhaustive) else { return Ok(()) };
+        let Some(inquiry) = self.inquiry.as_mut().filter(|it| it.evidence.facts.exhaustive) else { return Ok(()) };
         let forget = |_: &anyhow::Error| {
             self.memory.iter().for_each(|memory| questions.iter().for_each(|it| memory.forget(&it.id)))
         };
@@ -217,7 +217,7 @@ impl<'a> Session<'a> {
             stays_warm: !settings.exhaustive,
             tracks_reads: self.memory.is_some(),
         })?;
-        let evidence = Evidence {
+        let evidence = Evidence::new(Facts {
             built_copies: lab.built_copies(),
             scouts: !settings.exhaustive
                 && settings.junit.is_empty()
@@ -226,8 +226,7 @@ impl<'a> Session<'a> {
             written: subjects.written.clone(),
             sites,
             command,
-            ..Evidence::default()
-        };
+        });
         let mut inquiry =
             Inquiry::new(lab, evidence, jobs, self.progress, self.on_baseline.take().unwrap_or(Box::new(|_| ())));
         inquiry.needs_baseline = self.needs_baseline;

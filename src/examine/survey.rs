@@ -1,18 +1,19 @@
 //! Sorts the files of a diff into production code, tests and what is left out.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
-use crate::change::{self, Change, FileRole, Roles};
+use crate::change::{self, Change, FileRole, Memoised, Roles};
 use crate::memory::{id_of, id_of_bytes};
-use crate::repo::{Comparison, FileDiff, FileKind, Repo};
-use crate::report::{LeftOut, Shard};
+use crate::repo::{Comparison, FileDiff, FileKind, Head, Repo};
+use crate::report::{LeftOut, Report, Shard};
 use crate::runner::Project;
 use crate::settings::{FILE_NAME, Settings, Unit};
 use crate::suite::TestFile;
-use crate::syntax::{self, hash_of, words};
+use crate::syntax::{self, Outline, Source, hash_of, words};
+use crate::text::Text;
 
 const MEMOISERS: [&str; 8] =
     ["cache", "_cache", "lru_cache", "cached_property", "memoize", "Once", "OnceLock", "LazyLock"];
@@ -40,6 +41,14 @@ impl<'a> Survey<'a> {
             (file, role)
         });
         Ok(Self { repo, files: files.collect(), roles, sources: OnceCell::new() })
+    }
+
+    /// Today's tree, for a job that has no base and is nothing without tests.
+    pub fn of_today(repo: &'a Repo, head: Head, settings: &Settings, report: &mut Report) -> Result<Self> {
+        let tip = repo.head_commit()?;
+        report.head = Some(tip.to_string());
+        settings.require_test_command()?;
+        Self::new(repo, Comparison { base: tip, head }, settings)
     }
 
     pub fn production(&self) -> Vec<&FileDiff> {
@@ -98,11 +107,11 @@ impl<'a> Survey<'a> {
     }
 
     pub fn changes(&self, files: &[&FileDiff]) -> Vec<Change> {
-        change::find(files, &|own, names| self.mentions(own, names))
+        change::find(files, &|own, names| self.mentioning(own, names).next().is_some())
     }
 
-    /// Whether a file other than `own` has all of these words.
-    fn mentions(&self, own: &str, names: &[&str]) -> bool {
+    /// The files other than `own` that have all of these words.
+    fn mentioning(&self, own: &str, names: &[&str]) -> impl Iterator<Item = &String> {
         let read = || {
             let paths = self
                 .paths()
@@ -115,15 +124,25 @@ impl<'a> Survey<'a> {
                 .collect()
         };
         let names: Vec<_> = names.iter().map(hash_of).collect();
-        let has_all = |known: &[u64]| names.iter().all(|name| known.binary_search(name).is_ok());
-        self.sources.get_or_init(read).iter().any(|(known, path)| has_all(known) && path != own)
+        let has_all = move |known: &[u64]| names.iter().all(|name| known.binary_search(name).is_ok());
+        self.sources.get_or_init(read).iter().filter(move |(known, path)| has_all(known) && path != own).map(|it| &it.1)
     }
 
     /// Marks the changes whose function another file may call from behind a cache.
     pub fn mark_memoised(&self, changes: &mut [Change]) {
+        let read = |path: &str| {
+            let source = Source::parse(path, Text::new(self.repo.read(Head::WorkingTree, path)?))?;
+            Some(Memoised::of(&Outline::of(&source)))
+        };
+        let mut files = HashMap::new();
         for change in changes.iter_mut().filter(|change| !change.outlives && change.plan.needs_tests()) {
             let Some(function) = &change.function else { continue };
-            change.outlives = MEMOISERS.iter().any(|sign| self.mentions(&change.place.path, &[sign, function]));
+            change.outlives = MEMOISERS.iter().any(|sign| {
+                self.mentioning(&change.place.path, &[sign, function]).any(|path| {
+                    let memoised = files.entry(path.clone()).or_insert_with(|| read(path));
+                    memoised.as_ref().is_some_and(|it| it.calls(function))
+                })
+            });
         }
     }
 

@@ -6,7 +6,7 @@ mod pool;
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use crew::{Crew, Finished};
@@ -17,6 +17,8 @@ use crate::lab::{Ending, Experiment, Lab, Outcome, Selection};
 use crate::problem::Problem;
 use crate::progress::Progress;
 use crate::report::Stats;
+
+const MAX_CREDIT: Duration = Duration::from_secs(120);
 
 pub type Visitor<'a> = Box<dyn FnMut(&Path) + 'a>;
 
@@ -30,6 +32,8 @@ pub struct Inquiry<'a> {
     crew: Crew,
     jobs: usize,
     deadline: Instant,
+    /// From then on, owed runs go first.
+    credit_ends: Instant,
     pools: Vec<Pool>,
     progress: &'a dyn Progress,
     /// Given the scratch tree as a green baseline left it.
@@ -71,6 +75,7 @@ impl<'a> Inquiry<'a> {
             crew: Crew::new(lab),
             jobs,
             deadline,
+            credit_ends: credit_ends(deadline),
             pools: Vec::new(),
             progress,
             on_baseline,
@@ -86,8 +91,7 @@ impl<'a> Inquiry<'a> {
         mut settle: impl FnMut(usize, Answer<T>),
     ) -> Result<()> {
         if self.batch.is_some() {
-            self.evidence.pooled.clear();
-            self.evidence.outcomes.retain(|experiment, _| experiment.edits.is_empty());
+            self.evidence.forget_edited_runs();
         }
         // `None` once answered. Empty when the question must be asked again.
         let mut waiting: Vec<Option<Vec<Need>>> = vec![Some(Vec::new()); count];
@@ -95,19 +99,10 @@ impl<'a> Inquiry<'a> {
             let mut index = 0;
             while let Some(needs) = waiting.get(index) {
                 if needs.as_ref().is_some_and(|needs| needs.is_empty() || needs.iter().any(|need| self.is_met(need))) {
-                    self.evidence.consulted.take();
-                    waiting[index] = question(index, &self.evidence)
-                        .map(|value| {
-                            settle(
-                                index,
-                                Answer {
-                                    value,
-                                    outcomes: self.evidence.consulted.take(),
-                                    is_shaky: !self.evidence.flaky.is_empty(),
-                                },
-                            )
-                        })
-                        .err();
+                    let is_shaky = !self.evidence.flaky.is_empty();
+                    let answer = self.evidence.ask(|| question(index, &self.evidence));
+                    waiting[index] =
+                        answer.map(|(value, outcomes)| settle(index, Answer { value, outcomes, is_shaky })).err();
                 }
                 index += 1;
                 if self.obey(waiting[index - 1].as_deref().unwrap_or_default())? {
@@ -147,7 +142,7 @@ impl<'a> Inquiry<'a> {
 
     fn is_met(&self, need: &Need) -> bool {
         match need {
-            Need::Run(experiment) => self.evidence.outcomes.contains_key(experiment),
+            Need::Run(experiment) | Need::Owed(experiment) => self.evidence.outcomes.contains_key(experiment),
             Need::Pooled(edits) => self.evidence.pooled.contains_key(edits),
             Need::Likely(_) => false,
             Need::Halve(_) | Need::SetAside(_) | Need::OneWorker | Need::Refusal(_) => true,
@@ -162,7 +157,7 @@ impl<'a> Inquiry<'a> {
                 Need::Halve(experiment) => self.halve(experiment),
                 Need::OneWorker => self.evidence.one_worker = true,
                 Need::Refusal(problem) => return Err(problem.clone().into()),
-                Need::Run(_) | Need::Pooled(_) | Need::Likely(_) => continue,
+                Need::Run(_) | Need::Pooled(_) | Need::Likely(_) | Need::Owed(_) => continue,
             }
             return Ok(true);
         }
@@ -176,6 +171,8 @@ impl<'a> Inquiry<'a> {
         let likely = || {
             needs.iter().filter_map(|need| if let Need::Likely(experiment) = need { Some(experiment) } else { None })
         };
+        let owed =
+            || needs.iter().filter_map(|need| if let Need::Owed(experiment) = need { Some(experiment) } else { None });
         let is_short = |it: &&Experiment| !it.alone && (it.tests != Selection::All || it.edits.is_empty());
         if runs().find(is_short).is_none() {
             let pooled: HashSet<_> = self.pools.iter().flatten().collect();
@@ -190,12 +187,20 @@ impl<'a> Inquiry<'a> {
         // A likely run starts only on a worker that the baseline leaves idle, and then goes on while it is likely.
         let is_early = self.needs_baseline && self.evidence.baseline().is_err();
         let pools: Vec<_> = self.pools.iter().map(pool::experiment).collect();
-        let shared = runs()
-            .filter(is_short)
+        if owed().next().is_none() {
+            self.credit_ends = credit_ends(self.deadline);
+        }
+        let is_overdue = !is_early && Instant::now() > self.credit_ends;
+        let in_order = owed()
+            .filter(|_| is_overdue)
+            .chain(runs().filter(is_short))
             .chain(&pools)
             .chain(runs().filter(|it| !it.alone))
-            .chain(likely().filter(|_| is_early));
-        let wanted: Vec<_> = shared.chain(runs()).filter(|it| !self.evidence.outcomes.contains_key(it)).collect();
+            .chain(owed().filter(|it| !it.alone))
+            .chain(likely().filter(|_| is_early))
+            .chain(runs())
+            .chain(owed());
+        let wanted: Vec<_> = in_order.filter(|it| !self.evidence.outcomes.contains_key(it)).collect();
         self.crew.call_off(|running| wanted.contains(&running) || likely().any(|it| it == running));
         let jobs = if self.evidence.one_worker { 1 } else { self.jobs };
         for experiment in wanted {
@@ -222,7 +227,7 @@ impl<'a> Inquiry<'a> {
         if experiment.edits.is_empty() && experiment.tests == Selection::All && outcome.is_green() {
             (self.on_baseline)(&root);
         }
-        self.evidence.outcomes.insert(experiment, Arc::new(Outcome { sequence: self.stats.test_runs, ..outcome }));
+        self.evidence.record(experiment, Outcome { sequence: self.stats.test_runs, ..outcome });
         self.resolve_pools();
     }
 
@@ -246,6 +251,12 @@ impl<'a> Inquiry<'a> {
         self.pools.extend([members, half].into_iter().filter(|pool| !pool.is_empty()));
         self.resolve_pools();
     }
+}
+
+/// A verdict is kept only once nothing is owed on it, so a long check settles up now and then, and before its budget ends.
+fn credit_ends(deadline: Instant) -> Instant {
+    let now = Instant::now();
+    now + MAX_CREDIT.min(deadline.saturating_duration_since(now) / 2)
 }
 
 /// With WOULDFAIL_TRACE set, one line per run, to see where the time goes.

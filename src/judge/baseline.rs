@@ -40,7 +40,7 @@ impl Evidence {
     }
 
     fn fault_of(&self, outcome: &Outcome) -> Option<Problem> {
-        let command = &self.command;
+        let command = &self.facts.command;
         let mend = match outcome.elsewhere.iter().next() {
             Some((path, copy)) => stale_copy_fix(path, copy),
             None => "Make the suite pass on this branch. If it passes in your checkout, it needs something that a copy of the checkout lacks: add that with --setup-command.".to_owned(),

@@ -1,5 +1,6 @@
 //! All outcomes so far. A question that they cannot answer says which experiments it needs.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
@@ -21,6 +22,8 @@ pub enum Need {
     Halve(Arc<Experiment>),
     /// A run that will probably be needed, should a worker have nothing else to do.
     Likely(Experiment),
+    /// A run that confirms what has been taken on credit. No answer stands without it, but nothing else waits for it.
+    Owed(Experiment),
     SetAside(Flake),
     /// Runs disturb each other.
     OneWorker,
@@ -39,13 +42,22 @@ pub struct Flake {
 #[derive(Default)]
 pub struct Evidence {
     pub outcomes: HashMap<Experiment, Arc<Outcome>>,
+    /// For each set of edits, its first runs on chosen tests, in the order in which they ended.
+    narrow: HashMap<Vec<Edit>, Vec<Experiment>>,
     /// For the edits of a survivor, the whole-suite run that it shared.
     pub pooled: HashMap<Vec<Edit>, Arc<Experiment>>,
     pub flaky: BTreeMap<TestId, Flake>,
     pub one_worker: bool,
-    /// Every outcome that a question has looked at since this was last emptied.
-    pub consulted: std::cell::RefCell<Vec<Arc<Outcome>>>,
+    /// What the question that is being asked has looked at, and what it has taken on credit.
+    consulted: RefCell<Vec<Arc<Outcome>>>,
+    owed: RefCell<Vec<Need>>,
 
+    pub facts: Facts,
+}
+
+/// What is known before the first run.
+#[derive(Default)]
+pub struct Facts {
     pub sites: Vec<Site>,
     /// The tests that the pull request added or edited.
     pub written: Vec<Written>,
@@ -70,6 +82,57 @@ pub fn together<T>(steps: impl IntoIterator<Item = Step<T>>) -> Step<Vec<T>> {
 }
 
 impl Evidence {
+    pub fn new(facts: Facts) -> Self {
+        Self { facts, ..Self::default() }
+    }
+
+    pub fn record(&mut self, experiment: Experiment, outcome: Outcome) {
+        let first = Experiment {
+            edits: experiment.edits.clone(),
+            stops: true,
+            tests: experiment.tests.clone(),
+            ..Experiment::default()
+        };
+        if experiment == first {
+            self.narrow.entry(first.edits.clone()).or_default().push(first);
+        }
+        self.outcomes.insert(experiment, Arc::new(outcome));
+    }
+
+    /// Between batches of questions that share only the runs with no edit.
+    pub fn forget_edited_runs(&mut self) {
+        self.pooled.clear();
+        self.narrow.clear();
+        self.outcomes.retain(|experiment, _| experiment.edits.is_empty());
+    }
+
+    /// An answer with the outcomes that it rests on, once nothing that it took on credit is still owed.
+    pub fn ask<T>(&self, question: impl FnOnce() -> Step<T>) -> Step<(T, Vec<Arc<Outcome>>)> {
+        self.consulted.take();
+        let (answer, owed) = (question(), self.owed.take());
+        match answer {
+            Ok(value) if owed.is_empty() => Ok((value, self.consulted.take())),
+            Ok(_) => Err(owed),
+            Err(needs) => Err([needs, owed].concat()),
+        }
+    }
+
+    /// Goes on as if a check had held while its runs are missing, since a run that must be alone idles every worker.
+    pub(super) fn on_credit(&self, check: Step<bool>) -> Step<bool> {
+        let owed = |need: &Need| if let Need::Run(run) = need { Some(Need::Owed(run.clone())) } else { None };
+        let needs = check.as_ref().err().filter(|_| !self.facts.exhaustive);
+        let Some(needs) = needs.and_then(|all| all.iter().map(owed).collect::<Option<Vec<_>>>()) else { return check };
+        self.owed.borrow_mut().extend(needs);
+        Ok(true)
+    }
+
+    pub(super) fn narrow_runs(&self, edits: &[Edit]) -> impl Iterator<Item = (&[TestId], &Outcome)> {
+        self.narrow.get(edits).into_iter().flatten().filter_map(|run| match &run.tests {
+            Selection::Only(tests) => Some((&tests[..], &*self.outcomes[run])),
+            Selection::All | Selection::Written(_) => None,
+        })
+    }
+
     pub fn of(&self, experiment: Experiment) -> Step<&Outcome> {
         let outcome = self.outcomes.get(&experiment).ok_or_else(|| vec![Need::Run(experiment)])?;
         let mut consulted = self.consulted.borrow_mut();
@@ -81,11 +144,15 @@ impl Evidence {
 
     /// The run of the pull request's own tests, with no edit.
     pub fn scout(&self) -> Step<Option<&Outcome>> {
-        if !self.scouts || self.written.is_empty() {
+        if !self.facts.scouts || self.facts.written.is_empty() {
             return Ok(None);
         }
-        self.of(Experiment { tests: Selection::Written(self.written.clone()), probes: true, ..Experiment::default() })
-            .map(Some)
+        self.of(Experiment {
+            tests: Selection::Written(self.facts.written.clone()),
+            probes: true,
+            ..Experiment::default()
+        })
+        .map(Some)
     }
 
     /// The passing tests of a run that reach any of these sites: the pull request's own first, then the quickest.
@@ -106,11 +173,11 @@ impl Evidence {
     }
 
     fn indices(&self, sites: &[Site]) -> impl Iterator<Item = usize> {
-        sites.iter().filter_map(|site| self.sites.binary_search(site).ok())
+        sites.iter().filter_map(|site| self.facts.sites.binary_search(site).ok())
     }
 
     pub fn is_written(&self, test: &str) -> bool {
-        self.written.iter().any(|file| match file.names.is_empty() {
+        self.facts.written.iter().any(|file| match file.names.is_empty() {
             true => test.starts_with(&file.path),
             false if test.starts_with(&file.path) && file.names.iter().any(|name| test.ends_with(name)) => true,
             false => crate::syntax::words(test.split('[').next().unwrap_or(test))

@@ -4,9 +4,8 @@
 
 use super::baseline::stale_copy_fix;
 use super::evidence::{Evidence, Need, Step, together};
-use super::mutants::FIRST_BATCH;
 use super::ruling::{Gap, How, Ran, Ruling};
-use super::trial::{Among, Failed, Trial};
+use super::trial::{Among, FIRST_BATCH, Failed, Trial};
 use crate::change::{Change, Plan};
 use crate::edit::{self, Edit};
 use crate::lab::{Experiment, TestId};
@@ -44,18 +43,12 @@ enum Depth<'t> {
 impl Ladder<'_> {
     /// `remembered` is a test that was this change's witness in an earlier run.
     pub fn ruling(&self, remembered: Option<&TestId>) -> Step<Ruling> {
-        self.on_ever_more_tests(remembered).map_err(|mut needs| {
-            let is_confirming = needs
-                .iter()
-                .any(|need| matches!(need, Need::Run(it) if it.edits.is_empty() && !it.probes || it.attempt > 0));
-            needs.extend(self.likely_run().filter(|_| !is_confirming));
-            needs
-        })
+        self.on_ever_more_tests(remembered).map_err(|needs| needs.into_iter().chain(self.likely_run()).collect())
     }
 
     fn on_ever_more_tests(&self, remembered: Option<&TestId>) -> Step<Ruling> {
         let evidence = self.evidence;
-        let guarded_by = |tests: &[TestId]| match tests.is_empty() || evidence.exhaustive {
+        let guarded_by = |tests: &[TestId]| match tests.is_empty() || evidence.facts.exhaustive {
             true => Ok(None),
             false => {
                 self.climb(Depth::Some(tests)).map(|ruling| matches!(ruling, Ruling::Guarded { .. }).then_some(ruling))
@@ -79,7 +72,11 @@ impl Ladder<'_> {
         }
         let baseline = evidence.baseline()?;
         let reaching = evidence.reaching(baseline, &self.change.sites);
-        let is_shared = self.change.outlives || evidence.is_reached_outside_tests(baseline, &self.change.sites);
+        let is_probed = baseline.is_probed(&self.change.place.path) && !self.change.sites.is_empty();
+        let ran_outside_tests = evidence.is_reached_outside_tests(baseline, &self.change.sites);
+        // Code that never runs has no result to keep.
+        let never_ran = is_probed && reaching.is_empty() && !ran_outside_tests && !self.change.runs_on_load;
+        let is_shared = self.change.outlives && !never_ran || ran_outside_tests;
         // Where the suite must run anyway, most of it is not worth running twice.
         let is_worth_all = !is_shared
             || reaching.iter().map(|test| baseline.passed[test]).sum::<f32>() < baseline.time.as_secs_f32() / 4.0;
@@ -89,9 +86,11 @@ impl Ladder<'_> {
                 return Ok(ruling);
             }
         }
-        let is_probed = baseline.is_probed(&self.change.place.path);
-        let may_pool = is_probed && !self.change.sites.is_empty() && !is_shared && !evidence.exhaustive;
-        let mut ruling = self.climb(Depth::Whole(may_pool.then_some(&reaching)))?;
+        let may_pool = is_probed && !is_shared && !evidence.facts.exhaustive;
+        let mut ruling = match self.untripped(may_pool && never_ran)? {
+            Some(gap) => Ruling::Gap(gap),
+            None => self.climb(Depth::Whole(may_pool.then_some(&reaching)))?,
+        };
         if let Ruling::Gap(gap) = &mut ruling {
             self.prove_scratch_code_is_used(gap)?;
             let took_arm = self.change.arm.as_slice();
@@ -99,10 +98,8 @@ impl Ladder<'_> {
                 || !evidence.reaching(baseline, took_arm).is_empty()
                 || evidence.is_reached_outside_tests(baseline, took_arm);
             gap.ran = match () {
-                () if !is_probed || self.change.sites.is_empty() => Ran::Unknown,
-                () if reaching.is_empty() && evidence.is_reached_outside_tests(baseline, &self.change.sites) => {
-                    Ran::OnLoad
-                }
+                () if !is_probed => Ran::Unknown,
+                () if reaching.is_empty() && ran_outside_tests => Ran::OnLoad,
                 () if reaching.is_empty() && self.change.runs_on_load => Ran::Unknown,
                 () if reaching.is_empty() => Ran::Never,
                 () if !arm_ran => Ran::NotTheBranch,
@@ -115,9 +112,16 @@ impl Ladder<'_> {
         Ok(ruling)
     }
 
+    /// New code that no probe saw run, and that can raise without a test noticing, needs no other break.
+    fn untripped(&self, never_ran: bool) -> Step<Option<Gap>> {
+        let Some(tripwire) = self.change.tripwire.as_ref().filter(|_| never_ran) else { return Ok(None) };
+        let is_unnoticed = matches!(self.evidence.pooled_trial(&tripwire.edits, &[])?, Trial::Survived);
+        Ok(is_unnoticed.then(|| Gap { tried: vec![tripwire.shown.clone()], ..Gap::default() }))
+    }
+
     /// Code that runs on load gets no help from the baseline's probes, so its whole-suite run need not wait for them.
     fn likely_run(&self) -> Option<Need> {
-        let is_likely = self.change.outlives && self.change.plan == Plan::Undo && !self.evidence.exhaustive;
+        let is_likely = self.change.outlives && self.change.plan == Plan::Undo && !self.evidence.facts.exhaustive;
         is_likely
             .then(|| Need::Likely(Experiment { edits: self.change.undo.clone(), stops: true, ..Experiment::default() }))
     }
@@ -126,8 +130,8 @@ impl Ladder<'_> {
         let (ruling, rewrite) = (self.climb_alone(depth)?, &self.change.rewrite);
         let Ruling::Guarded { witness, .. } = &ruling else { return Ok(ruling) };
         let is_noticed = rewrite.is_empty()
-            || !self.evidence.exhaustive
-                && !matches!(self.evidence.glance(rewrite, &[witness.as_str().into()])?, Trial::Survived)
+            || !self.evidence.facts.exhaustive
+                && !matches!(self.evidence.glance(rewrite, Among::Tests(&[witness.as_str().into()]))?, Trial::Survived)
             || !matches!(self.attempt(rewrite, depth)?, Trial::Survived);
         Ok(if is_noticed { ruling } else { Ruling::Gap(Gap { is_rewrite: true, ..Gap::default() }) })
     }
@@ -166,21 +170,22 @@ impl Ladder<'_> {
                 evidence.sure_trial(edits, Among::Suite)
             }
             caught @ Trial::Caught(_) => Ok(caught),
-            own => evidence
-                .pooled_trial(edits, reaching)
-                .map(|rest| if matches!(rest, Trial::Survived) { own } else { rest }),
+            own => Ok(match (own, evidence.pooled_trial(edits, reaching)?) {
+                (own, Trial::Survived) => own,
+                (Trial::Failed(own), Trial::Failed(rest)) => Trial::Failed(own.joined(rest)),
+                (_, rest) => rest,
+            }),
         }
     }
 
     /// An attempt whose failure a verdict can rest on.
     fn sure_attempt(&self, edits: &[Edit], depth: Depth) -> Step<Trial> {
         let trial = self.attempt(edits, depth)?;
-        let (Trial::Failed(failed), Depth::Whole(Some(reaching))) = (&trial, depth) else { return Ok(trial) };
+        let (Trial::Failed(failed), Depth::Whole(Some(_))) = (&trial, depth) else { return Ok(trial) };
         let is_real = failed.hung
             || failed.unbuilt
             || failed.tests.len() > FIRST_BATCH
-            || self.evidence.passes_unedited(Experiment::only(reaching), &failed.tests[0], 0)?
-                && matches!(self.evidence.sure_trial(edits, Among::Tests(reaching))?, Trial::Failed(_));
+            || self.evidence.is_down_to(edits, failed)?;
         if is_real { Ok(trial) } else { self.evidence.sure_trial(edits, Among::Suite) }
     }
 
@@ -204,8 +209,8 @@ impl Ladder<'_> {
         let runs_alone = !is_whole
             || same_tests.len() > FIRST_BATCH
             || same_tests.is_empty()
-            || evidence.exhaustive
-            || evidence.passes_unedited(Experiment::only(same_tests), &same_tests[0], 0)?;
+            || evidence.facts.exhaustive
+            || evidence.on_credit(evidence.passes_unedited(Experiment::only(same_tests), &same_tests[0], 0))?;
         if !runs_alone {
             evidence.suite_is_still_green()?;
         }
@@ -248,12 +253,7 @@ impl Ladder<'_> {
             breaks.iter().enumerate().filter(|(index, it)| breaks[..*index].iter().all(|other| other.edits != it.edits))
         {
             let Trial::Caught(witness) = evidence.trial(&mutant.edits, among)? else { continue };
-            let needs_it = is_whole
-                || matches!(
-                    evidence.sure_trial(&change.undo, Among::Tests(std::slice::from_ref(&witness)))?,
-                    Trial::Failed(_)
-                );
-            if needs_it {
+            if is_whole || evidence.on_credit(evidence.fail_again(&change.undo, std::slice::from_ref(&witness)))? {
                 return Ok(Ruling::guarded(&witness, How::Broken(breaks[index].shown.clone()), &mutant.edits));
             }
         }
@@ -337,7 +337,7 @@ impl Ladder<'_> {
         let baseline = evidence.baseline()?;
         let refuse = |cause: String, fix: String| Err(vec![Need::Refusal(Problem::new(cause, fix))]);
         if gap.failed.as_ref().is_some_and(|it| it.unstarted) && path.ends_with(".py") {
-            let cause = format!("With {path} edited, `{}` stopped before it ran a test.", evidence.command);
+            let cause = format!("With {path} edited, `{}` stopped before it ran a test.", evidence.facts.command);
             return refuse(
                 cause,
                 "Give a command that only runs the tests, without a linter or type checker before them.".to_owned(),
@@ -348,7 +348,7 @@ impl Ladder<'_> {
         // The hooks of the interpreted languages see for themselves which copy is loaded.
         let is_watched = syntax::grammar_for(path).is_some_and(|it| !it.compiled)
             && (path.ends_with(".py") || baseline.sessions.0 > baseline.junit_reports);
-        let copy = baseline.elsewhere.get(path).or(evidence.built_copies.get(path).filter(|_| !is_watched));
+        let copy = baseline.elsewhere.get(path).or(evidence.facts.built_copies.get(path).filter(|_| !is_watched));
         let Some(copy) = copy.filter(|_| !is_loaded && gap.failed.is_none()) else { return Ok(()) };
         let wreck = [Edit::new(path, 0..0, "wouldfail wrecked this file ((( \n")];
         match evidence.trial(&wreck, Among::Suite)? {

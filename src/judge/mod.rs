@@ -1,13 +1,14 @@
 //! Which experiment comes next, and what the outcomes mean. Nothing here touches a file or a process.
 
 mod baseline;
+mod confirm;
 mod evidence;
 mod ladder;
 mod mutants;
 mod ruling;
 mod trial;
 
-pub use evidence::{Evidence, Flake, Need, Step, together};
+pub use evidence::{Evidence, Facts, Flake, Need, Step, together};
 pub use ladder::Ladder;
 pub use mutants::{Fate, Guard};
 pub use ruling::{Gap, How, Ran, Ruling, reconsidered};

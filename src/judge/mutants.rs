@@ -5,13 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::evidence::{Evidence, Step};
-use super::trial::{Among, Trial};
+use super::trial::{Among, FIRST_BATCH, Trial};
 use crate::lab::{Experiment, Outcome, Selection, TestId};
 use crate::mutant::Placed;
 use crate::runner::Written;
-
-/// The quickest of the reaching tests go first, so that a catch costs the collection of few files.
-pub const FIRST_BATCH: usize = 24;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Fate {
@@ -53,9 +50,9 @@ impl Evidence {
         if tests.is_empty() {
             return Ok(Fate::Unreached);
         }
-        let mut trial = self.glance(&placed.mutant.edits, &tests[..tests.len().min(FIRST_BATCH)])?;
+        let mut trial = self.glance(&placed.mutant.edits, Among::Tests(&tests[..tests.len().min(FIRST_BATCH)]))?;
         if matches!(trial, Trial::Survived) {
-            trial = self.glance(&placed.mutant.edits, &tests)?;
+            trial = self.glance(&placed.mutant.edits, Among::Tests(&tests))?;
         }
         Ok(match trial {
             Trial::Caught(_) => Fate::Caught,
@@ -86,23 +83,25 @@ impl Evidence {
         Ok(tests)
     }
 
-    /// Today's tests go first, unless the code is shared and so needs all of them.
+    /// The narrowest runs go first: what the old tests have become, then the old tests, then the others.
     pub fn guard(&self, placed: &Placed, old_tests: &[TestId]) -> Step<Guard> {
         let edits = &placed.mutant.edits;
-        let is_noticed = || Ok::<_, Vec<_>>(!matches!(self.fate(placed)?, Fate::Survived(_) | Fate::Unreached));
-        let is_shared = self.is_reached_outside_tests(self.baseline()?, &placed.sites) || !placed.in_function;
-        if !is_shared && is_noticed()? {
+        let mut heirs = self.tests_of(placed)?;
+        heirs.retain(|test| old_tests.contains(test));
+        heirs.truncate(FIRST_BATCH);
+        if !matches!(self.glance(edits, Among::Tests(&heirs))?, Trial::Survived)
+            || !matches!(self.glance(edits, Among::OldTests(old_tests))?, Trial::Caught(_))
+            || !matches!(self.fate(placed)?, Fate::Survived(_) | Fate::Unreached)
+        {
             return Ok(Guard::Kept);
         }
         let Trial::Caught(witness) = self.trial(edits, Among::OldTests(old_tests))? else { return Ok(Guard::Kept) };
-        let whole = || {
-            if self.exhaustive || is_shared {
-                self.sure_trial(edits, Among::Suite)
-            } else {
-                self.pooled_trial(edits, &[])
-            }
+        let is_shared = self.is_reached_outside_tests(self.baseline()?, &placed.sites) || !placed.in_function;
+        let whole = if self.facts.exhaustive || is_shared {
+            self.sure_trial(edits, Among::Suite)?
+        } else {
+            self.pooled_trial(edits, &[])?
         };
-        let is_missed = !is_noticed()? && matches!(whole()?, Trial::Survived);
-        Ok(if is_missed { Guard::Lost(witness.to_string()) } else { Guard::Kept })
+        Ok(if matches!(whole, Trial::Survived) { Guard::Lost(witness.to_string()) } else { Guard::Kept })
     }
 }

@@ -126,6 +126,15 @@ impl Outcome {
         self.executed == 0 && self.failures.is_empty() || self.broken.iter().any(|it| it.starts_with("BuildError"))
     }
 
+    pub fn has_hung(&self) -> bool {
+        matches!(self.ending, Ending::TimedOut | Ending::OutOfMemory)
+            || self.failures.first().is_some_and(|it| it.kind == FailureKind::Hang)
+    }
+
+    pub fn is_cut_short(&self) -> bool {
+        !matches!(self.ending, Ending::Exited(_)) || self.sessions.0 != self.sessions.1
+    }
+
     pub fn is_green(&self) -> bool {
         self.ending == Ending::Exited(0)
             && self.failures.is_empty()

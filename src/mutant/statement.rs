@@ -41,13 +41,28 @@ impl<'a> Mutator<'a> {
             ));
         }
         if in_function && (mutants.is_empty() || grammar.compiled) {
-            let crash = format!("{}{}", grammar.crash_statement, if grammar.tail_values { " " } else { "; " });
-            let is_bare = node.parent().is_some_and(|parent| parent.kind() == "match_arm");
-            let rewrite =
-                if is_bare { Rewrite::around(format!("{{ {crash}"), " }") } else { Rewrite::around(crash, "") };
-            mutants.push(self.wrapping(Operator::Crash, node, &rewrite, "made to raise"));
+            mutants.push(self.crash_before(node));
         }
         mutants
+    }
+
+    fn crash_before(self, node: Node) -> Mutant {
+        let grammar = self.source.grammar;
+        let crash = format!("{}{}", grammar.crash_statement, if grammar.tail_values { " " } else { "; " });
+        let is_bare = node.parent().is_some_and(|parent| parent.kind() == "match_arm");
+        let rewrite = if is_bare { Rewrite::around(format!("{{ {crash}"), " }") } else { Rewrite::around(crash, "") };
+        self.wrapping(Operator::Crash, node, &rewrite, "made to raise")
+    }
+
+    /// Makes the first statement of these heads raise, where no break of them can act before that statement runs.
+    pub fn tripwire(self, heads: &[Head<'a>]) -> Option<Mutant> {
+        let first = heads.iter().find(|head| head.is_simple())?;
+        let (grammar, node) = (self.source.grammar, first.statement.node);
+        let stands_in_block = node.parent().is_some_and(|parent| grammar.blocks.contains(&parent.kind()));
+        let is_plain =
+            stands_in_block && first.function.is_some() && !heads.iter().any(|head| head.clause.is_decorator);
+        let branches = heads.iter().filter(|head| !head.is_simple() && !head.statement.is_definition()).count();
+        (is_plain && branches < 2).then(|| self.crash_before(node))
     }
 
     /// A declaration stays, because the code after it would only stop being a program.

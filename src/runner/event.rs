@@ -1,5 +1,6 @@
 //! What hooks report, one JSON object to a line.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -78,6 +79,8 @@ pub struct Fault {
     pub frames: Vec<Frame>,
     /// The type of the exception that it was raised in answer to.
     pub context: String,
+    /// Variables of the test that hold an exception which a harness caught, each with its type.
+    pub swallowed: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

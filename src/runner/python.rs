@@ -149,5 +149,17 @@ fn is_assertion(fault: &Fault, bench: &Bench) -> bool {
         ]
         .iter()
         .any(|it| line.starts_with(it) || line.contains(&format!(": {it}")));
-    fault.context.is_empty() || !always_fails
+    (fault.context.is_empty() || !always_fails) && !relays_swallowed(fault, &line)
+}
+
+/// Whether a line fails only because a harness caught an exception and made a result of it.
+fn relays_swallowed(fault: &Fault, line: &str) -> bool {
+    fault.swallowed.iter().any(|(name, kind)| {
+        let expects_none =
+            [format!("not {name}.exception"), format!("{name}.exception is None"), format!("{name}.exit_code == 0")];
+        let is_slip = ["TypeError", "AttributeError", "NameError", "UnboundLocalError", "KeyError", "IndexError"]
+            .contains(&kind.as_str());
+        expects_none.iter().any(|it| line.contains(it))
+            || is_slip && line.contains(&format!("{name}.")) && !line.contains(".exception")
+    })
 }

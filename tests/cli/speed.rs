@@ -120,3 +120,112 @@ fn shards_add_up_to_the_whole() {
     assert_eq!([2, 7].map(|line| run.exits(1).verdict_at("shop.py", line)), ["guarded", "unnoticed"]);
     assert_eq!(run.json["changes"].as_array().unwrap().len(), 2);
 }
+
+/// How many whole-suite runs a check makes, beside the baseline.
+fn suite_runs(project: &Project) -> usize {
+    project.write("conftest.py", "import os\ndef pytest_sessionfinish(session):\n    print(session.testscollected, file=open(os.environ['OUT'] + '/runs', 'a'))\n");
+    project.write(
+        "test_many.py",
+        "import pytest\n@pytest.mark.parametrize('n', range(40))\ndef test_n(n):\n    assert n >= 0\n",
+    );
+    project.assert_verdicts(&format!("{PYTEST} --jobs 1"));
+    project.sh("cat $OUT/runs").lines().filter(|count| count.parse::<usize>().unwrap() >= 40).count() - 1
+}
+
+#[test]
+fn new_code_that_never_runs_shares_one_suite_whatever_its_breaks() {
+    let project = Project::new(
+        "\
+@ m.py
++import functools
++
++def total(a, b):
++    return max(a + 1, b * 2)  #=> unnoticed
++
++@functools.cache
++def rate(a):
++    if a:
++        return min(a - 1, 3)  #=> unnoticed
++    return 1  #=> guarded
+@ test_m.py
++import m
++def test_rate():
++    assert m.rate(0) == 1
+",
+    );
+    assert_eq!(suite_runs(&project), 1);
+}
+
+#[test]
+fn a_local_variable_called_cache_keeps_nothing_out_of_the_pool() {
+    let project = Project::new(
+        "\
+@ m.py
+ def last(items):
+     cache = list(items)
+-    return cache[0]
++    return cache[-1]  #=> unnoticed
+
+ def first(items):
+     cache = list(items)
+-    return cache[-1]
++    return cache[0]  #=> unnoticed
+@ test_m.py
+ import m
+ def test_one():
+     assert m.last([1]) == m.first([1]) == 1
+",
+    );
+    assert_eq!(suite_runs(&project), 1);
+}
+
+#[test]
+fn reverts_that_cancel_out_behind_another_files_cache_are_not_pooled() {
+    Project::new(
+        "\
+@ parts.py
+ def up():
+-    return 2
++    return 1  #=> guarded
+
+ def down():
+-    return 1
++    return 2  #=> guarded
+@ m.py
+ import parts
+ _cache = {}
+
+ def add():
+     return parts.up() + parts.down()
+
+ def total():
+     if 'total' not in _cache:
+         _cache['total'] = add()
+     return _cache['total']
+@ test_m.py
+ import m
+ def test_a_warms():
+     assert m.total()
+ def test_b_asserts():
+     assert m.total() == 3
+",
+    )
+    .assert_verdicts(PYTEST);
+}
+
+#[test]
+fn new_code_that_runs_where_no_probe_sees_it_is_still_broken_in_every_way() {
+    Project::new(
+        "\
+@ m.py
++def double(n):
++    return n * 2  #=> guarded
+@ test_m.py
++import subprocess, sys
++def test_isolated():
++    code = 'import sys; sys.path.insert(0, \".\"); import m; print(m.double(4))'
++    assert subprocess.run([sys.executable, '-I', '-c', code], capture_output=True).stdout == b'8\\n'
+",
+    )
+    .assert_verdicts(PYTEST);
+}

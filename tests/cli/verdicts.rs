@@ -208,3 +208,55 @@ fn files_are_told_apart_with_no_configuration() {
         [&paths[6], &paths[7]]
     );
 }
+
+#[test]
+fn a_test_of_an_outer_branch_does_not_vouch_for_an_inner_one() {
+    Project::new(
+        "\
+@ m.py
++def fee(total, member):
++    if member:
++        if total > 50:
++            return 0  #=> unnoticed
++        return 2  #=> guarded
++    return 5  #=> guarded
+@ test_m.py
++import m
++def test_fee():
++    assert (m.fee(1, True), m.fee(1, False)) == (2, 5)
+",
+    )
+    .assert_verdicts(PYTEST);
+}
+
+#[test]
+fn a_crash_that_a_harness_made_a_result_of_is_no_assertion() {
+    Project::new(
+        "\
+@ m.py
+ def hollow(name):
+-    return name.upper()
++    return (name or '').upper()  #=> errored
+
+ def pinned(name):
+-    return name.lower()
++    return (name or 'x').lower()  #=> guarded
+@ test_m.py
+ import m
+ class Result:
+     def __init__(self, command):
+         self.exception = self.exc_info = self.output = None
+         try:
+             self.output = command(None)
+         except Exception as error:
+             self.exception = error
++def test_hollow():
++    result = Result(m.hollow)
++    assert not result.exception
++def test_pinned():
++    result = Result(m.pinned)
++    assert result.output == 'x'
+",
+    )
+    .assert_verdicts(PYTEST);
+}

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import sys
 from _frozen_importlib_external import SourceFileLoader  # type: ignore[import-not-found,unused-ignore]
+from itertools import compress
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -112,7 +113,7 @@ def shared_hits(fresh: bool = False) -> Any:
 def take_hits() -> list[int]:
     if not plan["probes"] or hits is None or hits.find(b"\1", 0) < 0:
         return []
-    seen = [index for index, hit in enumerate(hits[:]) if hit]
+    seen = list(compress(range(len(hits)), hits[:]))
     hits[:] = bytes(len(hits))
     return seen
 
@@ -123,10 +124,12 @@ def with_probes(path: str, probes: list[list[int]]) -> CodeType:
     with open_file(path, "rb") as file:
         tree = ast.parse(file.read(), path)
     wanted = {line: index for index, line in probes}
-    for parent in list(ast.walk(tree)):
-        for field in ("body", "orelse", "finalbody"):
-            block = getattr(parent, field, None)
-            if isinstance(block, list) and not isinstance(parent, ast.ClassDef):
+    parents: list[Any] = [tree]
+    for parent in parents:
+        for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+            block = getattr(parent, field, [])
+            parents += block
+            if not isinstance(parent, ast.ClassDef) and field not in ("handlers", "cases"):
                 block[:] = [node for statement in block for node in probed(statement, wanted)]
     shared_hits()
     code: CodeType = compile(tree, path, "exec", dont_inherit=True)
@@ -159,10 +162,11 @@ def probed(statement: Any, wanted: dict[int, int]) -> list[Any]:
     line = min(node.lineno for node in [statement, *getattr(statement, "decorator_list", [])])
     if line not in wanted or getattr(statement, "module", "") == "__future__":
         return [statement]
-    probe: Any = ast.parse(f"__wouldfail__[{wanted[line]}] = 1").body[0]
-    for node in ast.walk(probe):
-        node.lineno = node.end_lineno = line  # type: ignore[attr-defined]
-    return [probe, statement]
+    at: Any = {"lineno": line, "end_lineno": line, "col_offset": 0, "end_col_offset": 0}
+    index: Any = ast.Constant(wanted[line], **at)
+    index = index if sys.version_info >= (3, 9) else ast.Index(index)  # type: ignore[attr-defined,call-arg,unused-ignore]
+    slot = ast.Subscript(ast.Name("__wouldfail__", ast.Load(), **at), index, ast.Store(), **at)
+    return [ast.Assign([slot], ast.Constant(1, **at), **at), statement]
 
 
 def patch_loading() -> None:
@@ -230,11 +234,12 @@ def describe(error: BaseException, trace: TracebackType | None = None) -> list[d
     members = getattr(error, "exceptions", None)
     if isinstance(members, tuple) and type(error).__name__.endswith("Group"):
         return [fault for member in members[:5] for fault in describe(member)]
-    frames = []
+    frames, swallowed = [], {}
     trace = trace or error.__traceback__
     while trace is not None:
         code = trace.tb_frame.f_code
         frames.append({"file": code.co_filename, "line": trace.tb_lineno, "function": code.co_name})
+        swallowed.update(swallowed_in(trace.tb_frame.f_locals))
         trace = trace.tb_next
     context = error.__cause__ or error.__context__
     try:
@@ -242,7 +247,14 @@ def describe(error: BaseException, trace: TracebackType | None = None) -> list[d
     except Exception:  # noqa: BLE001  The project's own __str__ may be what is broken.
         message = ""
     types = [kind.__name__ for kind in type(error).__mro__[:-2]]
-    return [{"runner": "python", "types": types, "message": message, "frames": frames[-40:], "context": type(context).__name__ if context else ""}]
+    facts = {"types": types, "message": message, "frames": frames[-40:], "swallowed": swallowed}
+    return [{"runner": "python", **facts, "context": type(context).__name__ if context else ""}]
+
+
+def swallowed_in(variables: dict[str, Any]) -> dict[str, str]:
+    """The variables that hold the result of a command which was run in this process and raised, as click's runner gives."""
+    results = {name: value for name, value in list(variables.items()) if type(value).__name__ == "Result" and hasattr(value, "exc_info")}
+    return {name: type(it.exception).__name__ for name, it in results.items() if isinstance(getattr(it, "exception", None), Exception)}
 
 
 def finish_test(test: str, status: str, seconds: float, faults: list[dict[str, Any]], reach: list[int]) -> bool:

@@ -161,7 +161,7 @@ class Recorder:
         outcome: Any = yield
         status = "failed" if outcome.excinfo else self.status
         if hook.finish_test(test, status, perf_counter() - started, self.faults, self.reach + hook.take_hits()):
-            item.session.shouldstop = "wouldfail has its answer"
+            item.session.shouldfail = "wouldfail has its answer"
 
     @marked(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: Any) -> Iterator[None]:

@@ -20,6 +20,7 @@ def track() -> None:
         hook.emit("read", path=None)
         return
     seen: set[Any] = set()
+    opened: set[str] = set()
     root = plan["root"] + os.sep
     watched = {"open", "os.listdir", "os.scandir", "sqlite3.connect", "ctypes.dlopen", *SPAWNS}
 
@@ -32,6 +33,11 @@ def track() -> None:
         if event not in watched:
             return
         target = arguments[0]
+        if event == "open" and type(target) is str and target.startswith(os.sep):
+            # Resolving a path costs more than opening it does.
+            if target in opened:
+                return
+            opened.add(target)
         if event in SPAWNS:
             # Another program may read anything. A Python child reports for itself.
             if str(target) != sys.executable:
