@@ -1,5 +1,6 @@
 //! Source files as syntax trees, with one file of facts per language.
 
+mod functions;
 mod go;
 mod grammar;
 mod java;

@@ -6,7 +6,7 @@ use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::site::Entrances;
+use super::functions::FunctionIndex;
 use super::{BodyForm, Import, Inert, Node, Source, logging, named_children, platform};
 use crate::text::Span;
 
@@ -18,7 +18,7 @@ pub struct Outline<'s> {
     pub body: Body<'s>,
     /// What left no token, and why.
     pub inert: Vec<(Span, Inert)>,
-    pub(super) entrances: OnceCell<Entrances>,
+    pub(super) functions: OnceCell<FunctionIndex>,
 }
 
 pub struct Body<'s> {
@@ -168,7 +168,7 @@ impl<'s> Outline<'s> {
         let root = source.root();
         let statements = root.named_children(&mut root.walk()).collect();
         let body = builder.body(statements, 0..source.text.bytes().len(), None, 0);
-        Self { source, body, inert: builder.inert, entrances: OnceCell::new() }
+        Self { source, body, inert: builder.inert, functions: OnceCell::new() }
     }
 }
 

@@ -1,9 +1,8 @@
 //! Where a probe can go that shows which tests reach a piece of code.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use super::{Body, BodyForm, Kind, Outline, Statement, hash_of, words};
-use crate::text::Span;
+use super::{Body, BodyForm, Kind, Outline, Statement};
 
 /// The functions that use a constant show which tests to try first. A few are enough for that.
 const MAX_USERS: usize = 20;
@@ -40,45 +39,14 @@ impl Site {
         let mut offsets: Vec<_> = probed.iter().map(|it| it.span.start).collect();
         if let Some(statement) = innermost.filter(|_| !in_function) {
             let name = statement.name.as_deref().filter(|_| statement.kind == Kind::Declaration);
-            let starts = outline.entrances.get_or_init(|| Entrances::of(outline)).near(&statement.span, name);
+            let inside = outline.functions_in(&statement.span).filter_map(first_statement).take(MAX_USERS);
+            let users = name.into_iter().flat_map(|name| outline.functions_with(name)).filter_map(first_statement);
+            let starts: BTreeSet<_> = inside.chain(users.take(MAX_USERS)).map(|it| it.span.start).collect();
             offsets.retain(|_| statement.kind != Kind::Function || starts.is_empty());
-            offsets.extend(starts);
+            offsets.extend(starts.into_iter().take(MAX_USERS));
         }
         let site = |offset| Self { path: path.to_owned(), line: outline.source.text.line_at(offset), offset };
         offsets.into_iter().map(site).collect()
-    }
-}
-
-/// The first statements of a file's functions, found once for all the changes in it.
-pub(super) struct Entrances {
-    /// Where each function starts and where its first statement does, in order.
-    functions: Vec<(usize, usize)>,
-    /// By the hash of a word, the positions in `functions` of the first few that have it.
-    users: HashMap<u64, Vec<usize>>,
-}
-
-impl Entrances {
-    fn of(outline: &Outline) -> Self {
-        let (mut functions, mut users) = (Vec::new(), HashMap::<_, Vec<_>>::new());
-        for function in outline.body.all().into_iter().filter(|it| it.kind == Kind::Function) {
-            let Some(first) = first_statement(function) else { continue };
-            for word in words(&function.text()) {
-                let known = users.entry(hash_of(word)).or_default();
-                if known.len() < MAX_USERS && known.last() != Some(&functions.len()) {
-                    known.push(functions.len());
-                }
-            }
-            functions.push((function.span.start, first.span.start));
-        }
-        Self { functions, users }
-    }
-
-    /// Of the functions that start inside the span, or that have the name.
-    fn near(&self, span: &Span, name: Option<&str>) -> Vec<usize> {
-        let [first, end] = [span.start, span.end].map(|at| self.functions.partition_point(|(start, _)| *start < at));
-        let users = name.and_then(|name| self.users.get(&hash_of(name))).into_iter().flatten().copied();
-        let positions: BTreeSet<_> = (first..end).take(MAX_USERS).chain(users).collect();
-        positions.into_iter().take(MAX_USERS).map(|position| self.functions[position].1).collect()
     }
 }
 
