@@ -8,20 +8,33 @@ use super::split::Sides;
 use crate::syntax::{Kind, Statement};
 use crate::text::Span;
 
+/// Thousands of files can each have a `main`, and comparing every pair of them would take minutes.
+const MAX_CANDIDATES: usize = 16;
+
+/// What a definition may have kept as it moved, besides its name.
+#[derive(PartialEq, Eq, Hash)]
+enum Kept<'a> {
+    Path(&'a str),
+    Code(u64),
+    FileName(&'a str),
+    Nothing,
+}
+
 /// Replaces each moved definition by the edits inside it, and returns where they now stand.
 pub fn pair<'a>(pieces: &mut Vec<Piece<'a>>) -> Vec<(&'a str, Span)> {
-    let mut departures: HashMap<Vec<&str>, Vec<usize>> = HashMap::new();
+    let mut departures: HashMap<_, Vec<usize>> = HashMap::new();
     for (index, piece) in pieces.iter().enumerate().filter(|(_, piece)| piece.new.is_absent()) {
-        departures.entry(identity(&piece.old).unwrap_or_default()).or_default().push(index);
+        keys(&piece.old).into_iter().flatten().for_each(|key| departures.entry(key).or_default().push(index));
     }
     let (mut moves, mut edits, mut gone) = (Vec::new(), Vec::new(), HashSet::new());
     for (index, arrival) in pieces.iter().enumerate().filter(|(_, piece)| piece.old.is_absent()) {
-        let Some(candidates) = identity(&arrival.new).and_then(|name| departures.get(&name)) else { continue };
-        let fits = |from: &&usize| !gone.contains(*from) && is_move(&pieces[**from], arrival);
-        let Some(&from) = candidates.iter().filter(fits).max_by_key(|from| pieces[**from].shares_file_with(arrival))
-        else {
-            continue;
+        let origin = |key| {
+            let candidates = departures.get_mut(&key)?;
+            while candidates.pop_if(|from| gone.contains(from)).is_some() {}
+            let fits = |from: &usize| !gone.contains(from) && is_move(&pieces[*from], arrival);
+            candidates.iter().copied().rev().take(MAX_CANDIDATES).find(fits)
         };
+        let Some(from) = keys(&arrival.new).into_iter().flatten().find_map(origin) else { continue };
         let sides = Sides { old: pieces[from].old.scope.clone(), new: arrival.new.scope.clone() };
         edits.extend(sides.statements((pieces[from].old.statements[0], arrival.new.statements[0])));
         moves.push((arrival.new.scope.path(), arrival.new.span.clone()));
@@ -31,6 +44,13 @@ pub fn pair<'a>(pieces: &mut Vec<Piece<'a>>) -> Vec<(&'a str, Span)> {
     pieces.extend(edits);
     join_moved_statements(pieces);
     moves
+}
+
+/// What to look for the other half of a move under, the likeliest first.
+fn keys<'a>(region: &Region<'a>) -> Option<[(Vec<&'a str>, Kept<'a>); 4]> {
+    let (name, path) = (identity(region)?, region.scope.path());
+    let (code, file_name) = (region.statements[0].hash, path.rsplit('/').next()?);
+    Some([Kept::Path(path), Kept::Code(code), Kept::FileName(file_name), Kept::Nothing].map(|it| (name.clone(), it)))
 }
 
 /// The qualified name of a definition or a top-level constant.

@@ -43,6 +43,19 @@ fn every_change_of_hundreds_of_files_gets_a_verdict() {
 }
 
 #[test]
+fn namesakes_that_move_together_are_each_paired_with_their_own() {
+    let module = |n: u32, side: char| {
+        let header: String =
+            (0..20).map(|line| format!("{side}# {} {n} {line}\n", side.to_string().repeat(60))).collect();
+        format!("{header}{side}def main():\n{side}    return {n}\n")
+    };
+    let files: String =
+        (0..40).map(|n| format!("@ old/m{n}.py\n{}@ new/m{n}.py\n{}", module(n, '-'), module(n, '+'))).collect();
+    let run = Project::new(&files).check("--test-command false");
+    assert_eq!(run.exits(0).verdict_at("new/m7.py", 22), "exempt");
+}
+
+#[test]
 fn hundreds_of_changes_in_one_file_stay_apart() {
     let line = |n: u32, text: &str| match n % 10 {
         0 => format!("-{text} 0\n+{text} 1\n").replace('\n', ",\n"),
