@@ -35,6 +35,9 @@ const GRAMMARS: [&Grammar; 7] = [
     &java::JAVA,
 ];
 
+/// Past this, the trees of a file's two versions would take over a gigabyte.
+const MAX_PARSED_BYTES: usize = 8 << 20;
+
 /// Source files by their endings, under what starts a line comment in them.
 const SOURCE_ENDINGS: [(&str, &str); 6] = [
     ("#", "py pyw pyx rb sh bash zsh pl pm r jl ex exs cr nim ps1 psm1 tcl coffee gd"),
@@ -68,7 +71,7 @@ pub struct Source {
 }
 
 impl Source {
-    /// `None` for a language with no grammar.
+    /// `None` for a language with no grammar, and for a file that is too large.
     pub fn parse(path: &str, text: Text) -> Option<Self> {
         Self::parse_as(grammar_for(path)?, text)
     }
@@ -76,7 +79,7 @@ impl Source {
     pub fn parse_as(grammar: &'static Grammar, text: Text) -> Option<Self> {
         let mut parser = tree_sitter::Parser::new();
         parser.set_language(&(grammar.language)()).ok()?;
-        let tree = parser.parse(text.bytes(), None)?;
+        let tree = parser.parse(Some(text.bytes()).filter(|it| it.len() <= MAX_PARSED_BYTES)?, None)?;
         Some(Self { grammar, text, is_inspected: false, tree })
     }
 

@@ -71,6 +71,12 @@ fn hundreds_of_changes_in_one_file_stay_apart() {
 }
 
 #[test]
+fn a_file_too_large_to_parse_is_judged_by_its_hunks() {
+    let project = Project::new(&SHOP.replace("@ shop.py\n", &format!("@ shop.py\n # {}\n", "x".repeat(9 << 20))));
+    project.assert_verdicts(UNITTEST).exits(1);
+}
+
+#[test]
 fn a_child_that_outgrows_the_memory_is_ended_though_it_left_its_group() {
     let hog = "\"import time; held = b'x' * (300 << 20); time.sleep(600)\"";
     let project = with_tax_undone(&format!("subprocess.call([sys.executable, '-c', {hog}], start_new_session=True)"));
