@@ -1,26 +1,28 @@
 //! Would a test fail if this change were undone?
 
-pub mod cancel;
-pub mod change;
+mod cancel;
+mod change;
 pub mod cli;
-pub mod command;
-pub mod coverage;
-pub mod edit;
-pub mod examine;
+mod command;
+mod coverage;
+mod edit;
+mod examine;
 pub mod github;
-pub mod glob;
-pub mod inquiry;
-pub mod judge;
-pub mod lab;
-pub mod memory;
-pub mod mutant;
-pub mod problem;
-pub mod progress;
-pub mod repo;
+mod glob;
+mod inquiry;
+mod judge;
+mod lab;
+mod memory;
+mod mutant;
+mod problem;
+mod progress;
+mod repo;
 pub mod report;
 pub mod rule;
-pub mod runner;
+mod runner;
 pub mod settings;
-pub mod suite;
-pub mod syntax;
-pub mod text;
+mod suite;
+mod syntax;
+mod text;
+
+pub use runner::intercept;

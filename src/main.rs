@@ -1,5 +1,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    wouldfail::runner::intercept().map_or_else(|| wouldfail::cli::main().into(), ExitCode::from)
+    wouldfail::intercept().map_or_else(|| wouldfail::cli::main().into(), ExitCode::from)
 }

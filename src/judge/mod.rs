@@ -8,8 +8,7 @@ mod mutants;
 mod ruling;
 mod trial;
 
-pub use evidence::{Evidence, Facts, Flake, Need, Step, together};
+pub use evidence::{Evidence, Facts, Need, Step, together};
 pub use ladder::Ladder;
 pub use mutants::{Fate, Guard};
 pub use ruling::{Gap, How, Ran, Ruling, reconsidered};
-pub use trial::{Among, Trial};

@@ -1,7 +1,7 @@
 //! Operators inside an expression: boundaries, negation, operands, arithmetic, literals and arguments.
 
 use super::{Head, Mutant, Mutator, Operator};
-use crate::syntax::{Kind, Node, Rewrite, Role, Slot, ancestors, descend, named_children};
+use crate::syntax::{Kind, Node, Rewrite, Role, Slot, ancestors, descend, named_children, words};
 
 const BOUNDARIES: [(&str, &str); 4] = [("<", "<="), ("<=", "<"), (">", ">="), (">=", ">")];
 const OPPOSITES: [(&str, &str); 8] = [
@@ -16,6 +16,7 @@ const OPPOSITES: [(&str, &str); 8] = [
 ];
 const ARITHMETIC: [(&str, &str); 9] =
     [("+", "-"), ("-", "+"), ("*", "+"), ("/", "*"), ("//", "*"), ("%", "*"), ("+=", "-="), ("-=", "+="), ("*=", "+=")];
+const EMPTY_VALUES: [&str; 8] = ["()", "[]", "{}", "''", "\"\"", "None", "null", "undefined"];
 const TRUTHS: [(&str, &str); 4] = [("True", "False"), ("False", "True"), ("true", "false"), ("false", "true")];
 
 impl<'a> Mutator<'a> {
@@ -105,6 +106,7 @@ impl<'a> Mutator<'a> {
                 });
                 Mutant {
                     telling_input,
+                    is_idle: EMPTY_VALUES.contains(&dropped),
                     ..self.replacing(Operator::OperandDropped, node.byte_range(), kept, &description)
                 }
             };
@@ -134,7 +136,24 @@ impl<'a> Mutator<'a> {
         };
         let is_short = text.len() < 30 && !text.contains('\n');
         let description = if is_short { format!("`{text}` made `{other}`") } else { "the text changed".to_owned() };
-        (!self.is_wording(node)).then(|| self.replacing(Operator::Literal, node.byte_range(), &other, &description))
+        let mutant = || self.replacing(Operator::Literal, node.byte_range(), &other, &description);
+        (!self.is_wording(node)).then(|| Mutant { is_idle: self.is_incidental(node), ..mutant() })
+    }
+
+    /// An argument that is an origin, a count of one or a fallback, or that only repeats a name beside it.
+    fn is_incidental(self, literal: Node) -> bool {
+        let (source, text) = (self.source, self.source.of(literal));
+        let Some(list) = ancestors(literal).take(2).find(|it| it.kind().starts_with("argument")) else { return false };
+        let is_clamp =
+            list.parent().is_some_and(|call| ["min", "max"].iter().any(|it| source.callee(call).ends_with(it)));
+        let line = source.text.line(source.text.line_at(literal.start_byte()));
+        let is_echo = words(&line).filter(|word| *word == text.trim_matches(['"', '\''])).count() > 1;
+        if source.grammar.numbers.contains(&literal.kind()) {
+            matches!(&*text, "0" | "1")
+                && literal.parent().is_some_and(|it| it == list && !is_clamp || it.kind() == "keyword_argument")
+        } else {
+            is_echo
+        }
     }
 
     /// Messages and capacity hints, where a survivor teaches nothing.

@@ -47,6 +47,8 @@ pub struct Mutant {
     pub shown: Break,
     /// A phrase for the input that would tell it from the real code, where that is plain.
     pub telling_input: Option<String>,
+    /// It serves as a break, but as a survivor it would seldom point at a missing test.
+    is_idle: bool,
 }
 
 /// One head of a statement: all of a simple statement, or the line that opens a block.
@@ -147,6 +149,6 @@ impl<'a> Mutator<'a> {
         });
         let diff = removed.chain(added.filter(|line| !line.text.trim().is_empty())).collect();
         let shown = Break { description: description.to_owned(), diff };
-        Mutant { operator, lines, edits: edit::combined(edits), shown, telling_input: None }
+        Mutant { operator, lines, edits: edit::combined(edits), shown, telling_input: None, is_idle: false }
     }
 }

@@ -52,6 +52,7 @@ pub fn survey(path: &str, source: &Source, wanted: impl Fn(u32) -> bool) -> Vec<
         // Removing a definition's line outside any function only stops the file from being a program.
         mutants.retain(|it| {
             it.operator.kind().is_some()
+                && !it.is_idle
                 && it.lines.clone().any(&wanted)
                 && (head.function.is_some() || it.operator != Operator::StatementRemoved)
         });

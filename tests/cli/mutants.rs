@@ -47,3 +47,21 @@ fn another_tools_report_counts_on_changed_lines_unless_it_is_stale() {
     report("a + b;\nc * d;\n").exits(2).says("stale");
     project.check("--mutation-report none.json").exits(2).says("none.json");
 }
+
+#[test]
+fn fallbacks_and_origins_are_not_mutated_and_a_clamp_is() {
+    let project = Project::new(
+        "\
+@ m.py
++def tail(text, marks):
++    marks = marks or []
++    at = text.rfind('-', 0)
++    return max(at + len(marks), 0)
+@ test_m.py
++import m
++def test_tail():
++    assert m.tail('ab-c', ['x']) == 3
+",
+    );
+    assert_eq!(survivors(project.check(&format!("{PYTEST} --mutate")).says("`0` made `1`")), [4]);
+}
