@@ -64,5 +64,5 @@ fn takes_probe(body: &Body, statement: &Statement) -> bool {
         && !is_arm
         && has_room
         && !statement.node.is_extra()
-        && !statement.text().starts_with("super(")
+        && !statement.source.text.bytes()[statement.span.clone()].starts_with(b"super(")
 }
