@@ -45,5 +45,10 @@ pub fn stand_in(from: &Path, to: &Path) -> Result<()> {
             config.set_str(&format!("{remote}.pushurl"), "/dev/null")?;
         }
     }
+    // The tables that were copied hold the main worktree's HEAD.
+    if original.is_worktree() && own.join("reftable").is_dir() {
+        let (copy, head) = (git2::Repository::open(to)?, original.head()?);
+        copy.set_head_detached(head.peel_to_commit()?.id())?;
+    }
     Ok(())
 }

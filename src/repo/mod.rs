@@ -38,6 +38,8 @@ impl Repo {
     pub fn discover(start: &Path) -> Result<Self> {
         let fix = "Run wouldfail inside a git checkout. In a workflow, put actions/checkout before it.";
         let git = git2::Repository::discover(start).map_err(|error| {
+            let is_too_new = error.message().starts_with("unsupported extension");
+            let fix = if is_too_new { "Run wouldfail in a fresh clone that does not use this extension." } else { fix };
             Problem::new(format!("No git repository can be opened at {}: {}", start.display(), error.message()), fix)
         })?;
         let root = git.workdir().ok_or_else(|| Problem::new("The repository is bare.", fix))?.canonicalize()?;

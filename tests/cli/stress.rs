@@ -187,3 +187,19 @@ fn an_index_that_cannot_be_read_is_told_how_to_become_one_that_can() {
         assert_shop(&check_clone(&project, advised_command(&check_clone(&project, how, "")), ""));
     }
 }
+
+#[test]
+fn a_linked_worktree_keeps_its_own_head_in_a_scratch_tree() {
+    let setup = "--setup-command 'git log -1 --format=%s | grep fix'";
+    assert_shop(&Project::new(SHOP).run(&format!(
+        "GIT_DEFAULT_REF_FORMAT=reftable git clone -q --branch main . $OUT/clone
+         git -C $OUT/clone worktree add -q $OUT/linked pr; cd $OUT/linked; {CHECK} --base main {setup}"
+    )));
+}
+
+#[test]
+fn a_repository_of_an_unknown_format_says_so() {
+    let project = Project::new(SHOP);
+    project.sh("git config core.repositoryformatversion 1; git config extensions.unheard true");
+    project.check(UNITTEST).exits(2).says("extensions.unheard").says("fresh clone");
+}
