@@ -109,22 +109,30 @@ outputs:
 runs:
   using: composite
   steps:
-    - id: source
+    - id: download
       shell: bash
-      run: echo "key=wouldfail-binary-$("$GITHUB_ACTION_PATH/build" key)" >> "$GITHUB_OUTPUT"
+      run: '"$GITHUB_ACTION_PATH/download" "$RUNNER_TEMP/wouldfail" >> "$GITHUB_OUTPUT"'
+
+    - id: source
+      if: steps.download.outputs.done != 'true'
+      shell: bash
+      run: |
+        key=$("$GITHUB_ACTION_PATH/build" key)
+        echo "key=wouldfail-binary-$key" >> "$GITHUB_OUTPUT"
 
     - id: restore
+      if: steps.download.outputs.done != 'true'
       uses: actions/cache/restore@v5
       with:
         path: ${{ runner.temp }}/wouldfail/bin
         key: ${{ steps.source.outputs.key }}
 
-    - if: steps.restore.outputs.cache-hit != 'true'
+    - if: steps.download.outputs.done != 'true' && steps.restore.outputs.cache-hit != 'true'
       shell: bash
       run: '"$GITHUB_ACTION_PATH/build" into "$RUNNER_TEMP/wouldfail"'
 
     # Saved before any of the project's code runs.
-    - if: steps.restore.outputs.cache-hit != 'true'
+    - if: steps.download.outputs.done != 'true' && steps.restore.outputs.cache-hit != 'true'
       uses: actions/cache/save@v5
       with:
         path: ${{ runner.temp }}/wouldfail/bin

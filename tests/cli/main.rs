@@ -15,6 +15,7 @@ mod junit;
 mod memory;
 mod mutants;
 mod python;
+mod release;
 mod reports;
 mod rust;
 mod scratch;
