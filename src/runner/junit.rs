@@ -95,7 +95,7 @@ impl Report {
 
     fn leave(&mut self) {
         match (self.open.pop().unwrap_or_default().as_str(), &mut self.case) {
-            ("failure" | "error", Some(case)) => case.faults.extend(self.fault.take()),
+            ("failure" | "error", Some(case)) => case.faults.extend(self.fault.take().filter(|it| !is_only_risky(it))),
             ("failure" | "error", None) => {
                 self.events.push(Event::Broken { faults: Vec::from_iter(self.fault.take()) })
             }
@@ -114,6 +114,14 @@ impl Case {
         };
         Event::End { id: self.id, status, seconds: self.seconds, faults: self.faults, reach: Vec::new(), receipt: None }
     }
+}
+
+/// PHPUnit 9 writes `<error>` for a test that passes but is "risky": one with no assertion, say. A timeout is risky too.
+fn is_only_risky(fault: &Fault) -> bool {
+    const KINDS: &str = "RiskyTestError CoveredCodeNotExecutedException UnintentionallyCoveredCodeError \
+        MissingCoversAnnotationException";
+    let kind = fault.types.first().and_then(|it| it.strip_prefix(r"PHPUnit\Framework\"));
+    KINDS.split_whitespace().any(|it| Some(it) == kind) && !fault.message.contains("Execution aborted")
 }
 
 fn attribute(tag: &BytesStart, name: &str) -> String {

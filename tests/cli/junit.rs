@@ -1,4 +1,4 @@
-//! Other runners through `--junit`: JUnit 5 and RSpec from Debian's packages, and reports that cannot be trusted.
+//! Other runners through `--junit`: JUnit 5, RSpec and PHPUnit from Debian's packages, and reports not to be trusted.
 
 use crate::support::Project;
 
@@ -115,6 +115,50 @@ fn rspec_tells_expectations_from_exceptions() {
 +end"#,
     )
     .assert_verdicts("--test-command 'rspec -f RspecJunitFormatter -o out/rspec.xml' --junit out/rspec.xml");
+}
+
+#[test]
+fn phpunit_tells_assertions_from_relayed_errors_and_a_risky_test_passes() {
+    Project::new(
+        r#"
+@ src/shop.php
+ <?php
+ function fee($total) {
+-    return $total > 100 ? 0 : 5;
++    return $total >= 100 ? 0 : 5; #=> unnoticed
+ }
+ function refuse($n) {
++    if ($n < 0) throw new DomainException("no"); #=> guarded
+     return $n;
+ }
+ function close() {
+-    throw new DomainException("no");
++    throw new DomainException("closed"); #=> guarded
+ }
+ function size($items) {
+-    return count($items);
++    return count($items ?? []); #=> errored
+ }
+ function parse($items) {
++    if ($items === null) throw new DomainException("empty"); #=> errored
+     return count($items);
+ }
+@ tests/ShopTest.php
++<?php
++require_once __DIR__ . '/../src/shop.php';
++class ShopTest extends PHPUnit\Framework\TestCase {
++    function testRisky() { fee(500); }
++    function testRefuse() { $this->expectException(DomainException::class); refuse(-1); }
++    function testClose() { $this->expectExceptionMessage('closed'); close(); }
++    function testSize() {
++        try { $this->assertSame(0, size(null)); }
++        catch (TypeError $error) { $this->fail('it threw'); }
++    }
++    function testParseClass() { $this->expectException(DomainException::class); parse(null); }
++    function testParseWords() { $this->expectExceptionMessage('empty'); parse(null); }
++}"#,
+    )
+    .assert_verdicts("--test-command 'phpunit --log-junit out/php.xml tests' --junit out/php.xml");
 }
 
 #[test]

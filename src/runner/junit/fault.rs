@@ -5,9 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::runner::shim::parse;
 use crate::runner::{Bench, Fault, Frame};
-use crate::syntax::{ancestors, descendants};
 
 /// Parts of the names of types, in lower case.
 const ASSERTION_TYPES: &str = "assert expectation comparisonfailure wantedbut argumentsaredifferent actualinvocations \
@@ -18,6 +16,9 @@ const ASSERTION_WORDING: [&str; 4] = ["Expected", "Assert.", "Value of:", "Error
 const RELAYS: &str = "Caused by:|Unexpected exception|unexpected exception|expected no Exception, got|\
     Failed asserting that exception of type|execution timed out|exceeded timeout of|Exception type was not an exact match|\
     Expecting code not to raise a throwable|does not implement|C++ exception|Expected: No Exception|Did not expect any exception";
+/// PHP's own errors, which no test was waiting for.
+const PHP_ERRORS: [&str; 5] =
+    [" must be of type ", "Call to undefined ", "Call to a member function ", "Too few arguments ", "Undefined "];
 
 pub fn is_assertion(fault: &Fault, bench: &Bench) -> bool {
     let own = |frame: Frame| {
@@ -30,8 +31,11 @@ pub fn is_assertion(fault: &Fault, bench: &Bench) -> bool {
     };
     // RSpec quotes the trace of an exception that it expected, with `#` before each line.
     let trace = fault.message.lines().filter(|line| !line.contains("  # ")).collect::<Vec<_>>().join("\n");
-    let is_tests_own =
-        |frame: Frame| bench.is_test_code(&frame.file) == Some(true) && !gives_up_in_a_catch(bench, &frame);
+    let is_tests_own = |frame: Frame| {
+        let code = std::fs::read(bench.root.join(&frame.file)).unwrap_or_default();
+        bench.is_test_code(&frame.file) == Some(true)
+            && !gives_up_in_a_catch(&String::from_utf8_lossy(&code), frame.line as usize)
+    };
     fault.context.is_empty() && is_from_a_matcher(fault) && frames(&trace).find_map(own).is_none_or(is_tests_own)
 }
 
@@ -63,17 +67,25 @@ fn is_relay(text: &str) -> bool {
     let is_other_class = raised.is_some_and(|(expected, got)| {
         !expected.contains(&format!("expected {} ", got.split([' ', '>']).next().unwrap_or(got).trim_end_matches(':')))
     });
+    // PHPUnit's `expectExceptionMessage` names no class.
+    let received = text.split_once("that exception message '").and_then(|(_, rest)| rest.split("' ").next());
+    let is_php_error = received.is_some_and(|message| PHP_ERRORS.iter().any(|it| message.contains(it)));
     // PHPUnit says that an exception "is thrown" when none was.
-    is_other_class || RELAYS.split('|').any(|it| text.contains(it)) && !text.contains("\" is thrown.")
+    is_other_class || is_php_error || RELAYS.split('|').any(|it| text.contains(it)) && !text.contains("\" is thrown.")
 }
 
-/// As in `catch (Exception e) { fail(e.getMessage()); }`.
-fn gives_up_in_a_catch(bench: &Bench, frame: &Frame) -> bool {
-    parse(bench, &frame.file).is_some_and(|source| {
-        let mut on_line = descendants(source.root()).filter(|it| it.start_position().row + 1 == frame.line as usize);
-        on_line
-            .any(|it| source.field(it, "name") == "fail" && ancestors(it).any(|above| above.kind() == "catch_clause"))
-    })
+/// As in `catch (Exception e) { fail(e.getMessage()); }`. It goes by the text, since PHP and C# have no grammar here.
+fn gives_up_in_a_catch(code: &str, line: usize) -> bool {
+    static PATTERNS: LazyLock<Option<(Regex, Regex)>> = LazyLock::new(|| {
+        Regex::new(r"(?-u:\b)[Ff]ail *\(").ok().zip(Regex::new(r"(?-u:\b)catch\s*(\([^{;]*)?\{").ok())
+    });
+    let Some((fail, catch)) = &*PATTERNS else { return false };
+    let start: usize = code.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let Some(call) = code[start..].lines().next().and_then(|text| fail.find(text)) else { return false };
+    let before = &code[..start + call.start()];
+    let step = |depth: usize, brace: &str| if brace == "{" { Some(depth + 1) } else { depth.checked_sub(1) };
+    let is_still_open = |block: &str| block.matches(['{', '}']).try_fold(0, step).is_some();
+    catch.find_iter(before).any(|opening| is_still_open(&before[opening.end()..]))
 }
 
 /// The files in a stack trace, innermost first. A JVM frame names only the file, so its package is added.
@@ -114,5 +126,11 @@ mod tests {
                 "{message}"
             );
         }
+    }
+
+    #[test]
+    fn only_a_fail_inside_a_catch_gives_up() {
+        let code = "try {\n Run();\n Assert.Fail();\n}\ncatch\n{\n if (a) { b(); }\n Assert.Fail();\n Assert.True(c);\n}\nfail();";
+        assert_eq!(Vec::from_iter((0..20).filter(|&line| gives_up_in_a_catch(code, line))), [8]);
     }
 }
