@@ -37,12 +37,13 @@ impl Repo {
         if matches!(name.len(), 40 | 64) && name.bytes().all(|byte| byte.is_ascii_hexdigit()) {
             return self.fetch_commit(name);
         }
+        let is_relative = name.split(['~', '^']).next() == Some("HEAD");
         let local = |repo: &Self| {
-            let tracked = (!name.starts_with("HEAD")).then(|| repo.commit_named(&format!("origin/{name}")));
+            let tracked = (!is_relative).then(|| repo.commit_named(&format!("origin/{name}")));
             tracked.flatten().or_else(|| repo.commit_named(name))
         };
         // A shallow clone's own branches may be left from an earlier job.
-        if let Some(id) = local(self).filter(|_| !self.git.is_shallow()) {
+        if let Some(id) = local(self).filter(|_| is_relative || !self.git.is_shallow()) {
             return Ok(id);
         }
         if let Some(id) = self.remote_tip(name)? {

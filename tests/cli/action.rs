@@ -47,7 +47,9 @@ impl Job {
              sha=$(git rev-parse HEAD) origin=$PWD
              git init -q $OUT/workspace; cd $OUT/workspace
              git remote add origin file://$origin
-             git fetch -q --no-tags {options} origin $sha; git checkout -q --detach $sha"
+             git fetch -q --no-tags {options} origin +$sha:refs/remotes/pull/1/merge
+             git sparse-checkout disable; git config --unset-all extensions.worktreeConfig
+             git checkout -q refs/remotes/pull/1/merge"
         ));
         Self { project }
     }
@@ -115,7 +117,10 @@ fn annotations_use_the_pull_requests_lines_and_the_rest_the_checkouts() {
     for output in ["conclusion=fail", "changes=1", "unguarded=1", "errors=1", "sarif=out/r.sarif", "markdown="] {
         assert!(job.read("outputs").lines().any(|line| line == output), "{output}");
     }
-    assert_eq!(job.project.sh("git -C $OUT/workspace for-each-ref"), "");
+    assert_eq!(
+        job.project.sh("git -C $OUT/workspace for-each-ref --format='%(refname)'"),
+        "refs/remotes/pull/1/merge\n"
+    );
 }
 
 #[test]
@@ -251,6 +256,13 @@ fn the_base_input_beats_the_event() {
         job.assert_base(&job.pull_request(&format!("INPUT_BASE={name}")), "main");
     }
     Job::new("").pull_request("INPUT_BASE=--nowhere").exits(2).says("The base `--nowhere` is not a branch");
+}
+
+#[test]
+fn a_base_relative_to_head_needs_no_credentials_if_the_clone_has_it() {
+    let job = Job::fetching("commits 2", "--depth=2");
+    job.project.sh("git -C $OUT/workspace remote set-url origin $OUT/gone");
+    job.assert_base(&job.pull_request("INPUT_BASE=HEAD~1"), "HEAD~1");
 }
 
 #[test]
