@@ -20,7 +20,8 @@ jobs:
           key: wouldfail-verdicts-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: wouldfail-verdicts-
 
-      - uses: OWNER/wouldfail@main
+      - id: wouldfail
+        uses: OWNER/wouldfail@v1
         with:
           setup-command: pip install pytest
           test-command: python -m pytest
@@ -32,7 +33,8 @@ jobs:
           path: ${{ runner.temp }}/wouldfail/cache
           key: wouldfail-verdicts-${{ github.run_id }}-${{ github.run_attempt }}
 
-      - if: ${{ !cancelled() && github.event_name == 'pull_request' }}
+      # Code scanning refuses the log of a run that could not be judged.
+      - if: ${{ !cancelled() && github.event_name == 'pull_request' && steps.wouldfail.outputs.conclusion != 'cannot-judge' }}
         uses: github/codeql-action/upload-sarif@v4
         with:
           sarif_file: wouldfail.sarif

@@ -11,7 +11,7 @@ jobs:
     steps:
       - uses: actions/checkout@v7
       - run: go test -coverprofile=cover.out ./...
-      - uses: OWNER/wouldfail@main
+      - uses: OWNER/wouldfail@v1
         with:
           coverage: cover.out
           min-coverage: 80

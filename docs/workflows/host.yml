@@ -14,6 +14,6 @@ jobs:
         with:
           python-version: "3.13"
       - run: pip install --editable . pytest
-      - uses: OWNER/wouldfail/host@main
+      - uses: OWNER/wouldfail/host@v1
         with:
           test-command: python -m pytest

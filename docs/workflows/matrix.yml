@@ -14,7 +14,7 @@ jobs:
         shard: [1, 2, 3, 4]
     steps:
       - uses: actions/checkout@v7
-      - uses: OWNER/wouldfail@main
+      - uses: OWNER/wouldfail@v1
         with:
           setup-command: pip install pytest
           test-command: python -m pytest
@@ -39,7 +39,7 @@ jobs:
         with:
           pattern: wouldfail-*
           path: wouldfail-shards
-      - uses: OWNER/wouldfail@main
+      - uses: OWNER/wouldfail@v1
         with:
           command: merge
           arguments: wouldfail-shards

@@ -22,7 +22,7 @@ jobs:
           key: wouldfail-weekly-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: wouldfail-weekly-
 
-      - uses: OWNER/wouldfail@main
+      - uses: OWNER/wouldfail@v1
         with:
           command: audit
           arguments: HEAD~50..HEAD
@@ -31,7 +31,7 @@ jobs:
           test-command: python -m pytest
           fail-on: never
 
-      - uses: OWNER/wouldfail@main
+      - uses: OWNER/wouldfail@v1
         with:
           command: scan
           setup-command: pip install pytest

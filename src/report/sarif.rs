@@ -88,9 +88,21 @@ fn location(place: &Place) -> Value {
     } })
 }
 
-/// In a SARIF message, `[text](target)` is a link unless its brackets are escaped.
+/// In a SARIF message, `{0}` is a placeholder unless its braces are doubled, and `[text](target)` is a link unless its
+/// brackets are escaped.
 fn message(text: &str) -> Value {
-    let text = clip(text, MESSAGE);
+    let text = clip(text, MESSAGE).replace('{', "{{").replace('}', "}}");
     let linked = text.contains("](");
     json!({ "text": if linked { text.replace('\\', "\\\\").replace('[', "\\[").replace(']', "\\]") } else { text } })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_in_a_message_is_neither_a_placeholder_nor_a_link() {
+        assert_eq!(message("`f'{0}'` became `{}`")["text"], "`f'{{0}}'` became `{{}}`");
+        assert_eq!(message("`calls[0](1)`")["text"], r"`calls\[0\](1)`");
+    }
 }
