@@ -1,4 +1,4 @@
-//! Runs mutants, and reports at most one survivor for each line.
+//! Runs mutants, and reports at most one survivor for each line or statement.
 
 use std::collections::HashSet;
 
@@ -78,9 +78,9 @@ pub fn report_survivors(mutants: &[Placed], fates: &[Option<Fate>]) -> Vec<Findi
         .zip(fates)
         .filter_map(|(placed, fate)| if let Some(Fate::Survived(tests)) = fate { Some((placed, tests)) } else { None })
         .collect();
-    survivors.sort_by_key(|(placed, _)| (&placed.path, placed.mutant.lines.start, placed.mutant.operator.interest()));
-    survivors.dedup_by_key(|(placed, _)| (placed.path.clone(), placed.mutant.lines.start));
     survivors.sort_by_key(|(placed, _)| placed.mutant.operator.interest());
+    let (mut lines, mut heads) = (HashSet::new(), HashSet::new());
+    survivors.retain(|(it, _)| heads.insert((&it.path, it.head)) && lines.insert((&it.path, it.mutant.lines.start)));
     let finding = |(placed, tests): (&Placed, &Vec<String>)| {
         let mutant = &placed.mutant;
         let (message, advice) = match &mutant.telling_input {

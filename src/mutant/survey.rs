@@ -10,6 +10,8 @@ pub struct Placed {
     pub mutant: Mutant,
     pub sites: Vec<Site>,
     pub in_function: bool,
+    /// Where its statement, or the head of its block, starts.
+    pub head: usize,
 }
 
 impl Operator {
@@ -45,7 +47,8 @@ pub fn survey(path: &str, source: &Source, wanted: impl Fn(u32) -> bool) -> Vec<
         let is_check_of_invariant = ["assert ", "debug_assert", "unreachable!", "raise NotImplementedError"]
             .iter()
             .any(|it| text.starts_with(it));
-        if is_check_of_invariant || !source.text.lines_of(&head.clause.head).any(&wanted) {
+        let is_metadata = head.function.is_none() && head.statement.kind == Kind::Declaration && text.starts_with("__");
+        if is_check_of_invariant || is_metadata || !source.text.lines_of(&head.clause.head).any(&wanted) {
             continue;
         }
         let mut mutants = mutator.mutants(head);
@@ -62,6 +65,7 @@ pub fn survey(path: &str, source: &Source, wanted: impl Fn(u32) -> bool) -> Vec<
             path: path.to_owned(),
             mutant,
             sites: sites.clone(),
+            head: head.clause.head.start,
             in_function: head.function.is_some() || head.statement.kind == Kind::Function,
         }));
     }

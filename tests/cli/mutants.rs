@@ -65,3 +65,25 @@ fn fallbacks_and_origins_are_not_mutated_and_a_clamp_is() {
     );
     assert_eq!(survivors(project.check(&format!("{PYTEST} --mutate")).says("`0` made `1`")), [4]);
 }
+
+#[test]
+fn a_table_shows_one_survivor_and_metadata_none() {
+    let project = Project::new(
+        "\
+@ m.py
++__lazy_modules__ = ['json']
++RATES = {
++    'a': 2,
++    'b': 3,
++    'c': 4,
++}
++def rate(kind):
++    return RATES[kind]
+@ test_m.py
++import m
++def test_rate():
++    assert m.rate('a') == 2
+",
+    );
+    assert_eq!(survivors(&project.check(&format!("{PYTEST} --mutate"))), [4]);
+}
