@@ -16,6 +16,7 @@ mod junit;
 mod memory;
 mod mutants;
 mod python;
+mod release;
 mod reports;
 mod rust;
 mod scratch;
