@@ -15,7 +15,7 @@ mod site;
 
 use std::borrow::Cow;
 
-pub use grammar::{BodyForm, Grammar, HELPER, Import, Inert, Kinds, Rewrite, Slot, Strength, TestHead};
+pub use grammar::{BodyForm, Grammar, HELPER, Import, Inert, Rewrite, Slot, Strength, TestHead};
 pub use logging::only_looks;
 pub use outline::{Body, Clause, Kind, Outline, Role, Statement, Token, hash_of};
 pub use platform::is_foreign_file;
