@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::session::{Session, Subjects};
 use crate::change::{FileRole, Waivers, place};
-use crate::judge::{Evidence, Guard};
+use crate::judge::{Evidence, Guard, Step};
 use crate::mutant::{self, Placed};
 use crate::repo::{FileDiff, Repo};
-use crate::report::{self, Finding, Report, Verdict};
+use crate::report::{self, Finding, Place, Report, Verdict};
 use crate::rule::Rule;
 use crate::runner::{Project, Written};
 use crate::suite::TestFile;
@@ -30,6 +31,16 @@ pub struct LostGuards {
     is_whole: bool,
     /// The old tests that ran and were compared with today's, to the end.
     cleared: BTreeSet<String>,
+}
+
+/// What the old tests reach, by index into the breaks, the likeliest loss first.
+#[derive(Default, Serialize, Deserialize)]
+struct Reach {
+    breaks: Vec<usize>,
+    /// In code that runs while they load.
+    indirect: Vec<usize>,
+    ran: BTreeSet<String>,
+    loads: bool,
 }
 
 impl LostGuards {
@@ -114,31 +125,17 @@ impl LostGuards {
         let all = session
             .question(&(&self.changed, old_tests), self.breaks.iter().flat_map(|placed| &placed.mutant.edits))
             .id;
-        // Code that few of today's tests reach is where a guard is most likely to have gone.
-        let reached = |evidence: &Evidence| {
-            let (mut reached, mut ran) = (Vec::new(), BTreeSet::new());
-            let loads = evidence.old_tests(&self.changed)?.broken.is_empty();
-            for (index, placed) in self.breaks.iter().enumerate() {
-                let tests = evidence.old_tests_of(placed, &self.changed, self.unprobed.contains(&index))?;
-                reached.extend(
-                    (!tests.is_empty())
-                        .then(|| {
-                            evidence.tests_of(placed).map(|now| (now.len(), placed.mutant.operator.interest(), index))
-                        })
-                        .transpose()?,
-                );
-                ran.extend(tests.iter().map(ToString::to_string));
-            }
-            reached.sort_unstable();
-            Ok((reached.into_iter().map(|(.., index)| index).collect::<Vec<_>>(), ran, loads))
-        };
-        let Some((reached, ran, loads)) = session.answer_one(&all, reached)? else {
+        let Some(Reach { breaks, indirect, ran, loads }) = session.answer_one(&all, |evidence| self.reach(evidence))?
+        else {
             report.notes.push("The budget ran out before the old tests were compared with the new ones.".to_owned());
             return Ok(());
         };
         report.notes.extend((!loads).then(|| {
             "Some of the old tests no longer load or build, so they could not be compared with the new ones.".to_owned()
         }));
+        // A sample of all that runs on import would cost much and seldom hit.
+        let total = breaks.len() + indirect.len();
+        let reached: Vec<_> = breaks.into_iter().chain(indirect.into_iter().filter(|_| total <= MAX_BREAKS)).collect();
         let chosen: Vec<_> = reached.iter().take(MAX_BREAKS).map(|&index| &self.breaks[index]).collect();
         let questions: Vec<_> = chosen.iter().map(|placed| session.question(&all, &placed.mutant.edits)).collect();
         let mut replies = Vec::new();
@@ -154,55 +151,82 @@ impl LostGuards {
             &mut replies,
         )?;
 
-        let left = reached.len() - replies.iter().flatten().count();
+        let left = total - replies.iter().flatten().count();
         if left > 0 || !self.is_whole {
             report.notes.push(format!("The changed tests reach more code than was broken to compare them with the old ones: {left} breaks were not run."));
         } else {
             self.cleared = ran;
         }
-        let mut lost: Vec<_> = chosen
-            .iter()
-            .zip(&replies)
-            .filter_map(
-                |(placed, reply)| if let Some((Guard::Lost(test), _)) = reply { Some((*placed, test)) } else { None },
-            )
-            .collect();
+        let lost = chosen.iter().zip(&replies).filter_map(|(placed, reply)| match reply {
+            Some((Guard::Lost(test), _)) => Some((*placed, test)),
+            Some((Guard::Kept, _)) | None => None,
+        });
+        let mut lost: Vec<_> = lost.collect();
         lost.sort_by_key(|(placed, test)| (*test, placed.mutant.operator.interest()));
         for same_test in lost.chunk_by(|a, b| a.1 == b.1) {
             let (placed, test) = same_test[0];
             self.cleared.remove(test);
             let own = place(&placed.path, placed.mutant.lines.start..placed.mutant.lines.start + 1);
-            let in_tests = tests
+            let mut files = tests
                 .iter()
-                .filter(|file| self.changed.iter().any(|it| it.path == *file.place_of_old() && is_among(test, it)))
-                .find_map(|file| {
-                    let waivers = waivers.of_file(repo, file.diff);
-                    file.diff.hunks.iter().find_map(|hunk| {
-                        waivers.declared(
-                            &place(&file.diff.path, hunk.new.clone()),
-                            hunk.new.is_empty().then_some(hunk.new.start),
-                        )
-                    })
-                });
+                .filter(|file| self.changed.iter().any(|it| it.path == *file.place_of_old() && is_among(test, it)));
+            let in_tests = files.find_map(|file| waiver_in(file.diff, repo, waivers));
             match in_tests.or_else(|| waivers.of_file(repo, &self.files[&placed.path]).declared(&own, None)) {
-                Some(reason) => report.changes.push(report::Change { place: own, verdict: Verdict::Waived, witness: None, reason: Some(format!("a lost guard, {reason}")), tried: None, reused: false, commit: None }),
-                None => report.findings.push(Finding {
-                    tried: same_test.iter().take(2).map(|(placed, _)| placed.mutant.shown.clone()).collect(),
-                    advice: vec![
-                        "Bring the old assertion back, or pin the same behaviour in another test.".to_owned(),
-                        format!("If it need no longer be pinned, say so in any commit message: `Wouldfail-Skip: {}:{} <reason>`", own.path, own.start_line),
-                    ],
-                    ..Finding::new(Rule::GuardLost, own, format!("`{test}`, as it was, fails with {}. Today's suite passes.", placed.mutant.shown.description))
-                }),
+                Some(reason) => report.changes.push(waived(own, &reason)),
+                None => report.findings.push(finding(own, test, same_test.iter().map(|(placed, _)| *placed))),
             }
         }
         Ok(())
+    }
+
+    fn reach(&self, evidence: &Evidence) -> Step<Reach> {
+        let old_run = evidence.old_tests(&self.changed)?;
+        let mut reach = Reach { loads: old_run.broken.is_empty(), ..Reach::default() };
+        let mut ranked = Vec::new();
+        for (index, placed) in self.breaks.iter().enumerate() {
+            let is_named = self.unprobed.contains(&index);
+            let tests = evidence.old_tests_of(placed, &self.changed, is_named)?;
+            if !tests.is_empty() {
+                let is_direct = is_named || !evidence.reaching(old_run, &placed.sites).is_empty();
+                ranked.push((evidence.tests_of(placed)?.len(), placed.mutant.operator.interest(), index, is_direct));
+                reach.ran.extend(tests.iter().map(ToString::to_string));
+            }
+        }
+        // Code that few of today's tests reach is where a guard is most likely to have gone.
+        ranked.sort_unstable();
+        for (.., index, is_direct) in ranked {
+            if is_direct { &mut reach.breaks } else { &mut reach.indirect }.push(index);
+        }
+        Ok(reach)
     }
 
     /// Whether the old test of this name was shown to have lost nothing.
     pub fn has_cleared(&self, name: &str) -> bool {
         self.cleared.iter().any(|test| names_test(test, name))
     }
+}
+
+/// A waiver on any edited line of a test file.
+fn waiver_in(file: &FileDiff, repo: &Repo, waivers: &Waivers) -> Option<String> {
+    let waivers = waivers.of_file(repo, file);
+    let mut lines = file.hunks.iter().map(|hunk| &hunk.new);
+    lines.find_map(|lines| waivers.declared(&place(&file.path, lines.clone()), lines.is_empty().then_some(lines.start)))
+}
+
+fn waived(place: Place, reason: &str) -> report::Change {
+    let reason = Some(format!("a lost guard, {reason}"));
+    report::Change { place, verdict: Verdict::Waived, witness: None, reason, tried: None, reused: false, commit: None }
+}
+
+fn finding<'p>(place: Place, test: &str, breaks: impl Iterator<Item = &'p Placed>) -> Finding {
+    let tried: Vec<_> = breaks.take(2).map(|placed| placed.mutant.shown.clone()).collect();
+    let message = format!("`{test}`, as it was, fails with {}. Today's suite passes.", tried[0].description);
+    let trailer = format!("Wouldfail-Skip: {}:{} <reason>", place.path, place.start_line);
+    let advice = vec![
+        "Bring the old assertion back, or pin the same behaviour in another test.".to_owned(),
+        format!("If it need no longer be pinned, say so in any commit message: `{trailer}`"),
+    ];
+    Finding { tried, advice, ..Finding::new(Rule::GuardLost, place, message) }
 }
 
 /// The test files that name a helper which lost some of its text, with their contents.

@@ -343,6 +343,20 @@ impl Ladder<'_> {
                 "Give a command that only runs the tests, without a linter or type checker before them.".to_owned(),
             );
         }
+        let stale = |copy: &str| {
+            let cause = format!(
+                "The tests do not all load {path} from the scratch tree, so undoing its changes shows nothing."
+            );
+            refuse(cause, stale_copy_fix(path, copy))
+        };
+        // Even if other tests load the right file, those that load an outdated install could have been its guard.
+        if let Some(copy) = baseline
+            .elsewhere
+            .get(path)
+            .filter(|copy| copy.contains("-packages/") && baseline.loaded.contains_key(path))
+        {
+            return stale(copy);
+        }
         let is_reached = !evidence.reaching(baseline, &self.change.sites).is_empty();
         let is_loaded = is_reached || baseline.loaded.contains_key(path) && !baseline.instrumented;
         // The hooks of the interpreted languages see for themselves which copy is loaded.
@@ -352,12 +366,7 @@ impl Ladder<'_> {
         let Some(copy) = copy.filter(|_| !is_loaded && gap.failed.is_none()) else { return Ok(()) };
         let wreck = [Edit::new(path, 0..0, "wouldfail wrecked this file ((( \n")];
         match evidence.trial(&wreck, Among::Suite)? {
-            Trial::Survived => refuse(
-                format!(
-                    "The tests do not load {path} from the scratch tree, so undoing its changes would show nothing."
-                ),
-                stale_copy_fix(path, copy),
-            ),
+            Trial::Survived => stale(copy),
             Trial::Caught(_) | Trial::Failed(_) => Ok(()),
         }
     }

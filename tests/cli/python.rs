@@ -189,3 +189,11 @@ fn a_service_that_goes_down_halfway_makes_no_witness() {
     );
     project.check(&format!("{PYTEST} --jobs 1")).exits(2).says("stopped passing");
 }
+
+#[test]
+fn no_blame_while_some_tests_run_an_outdated_install() {
+    let project = Project::new(SHOP);
+    project.write("test_child.py", "import os, subprocess, sys\ndef test_child():\n    subprocess.run([sys.executable, '-c', 'import shop'], cwd=os.environ['OUT'] + '/site-packages', check=True)\n");
+    project.sh("mkdir $OUT/site-packages; git show main:shop.py > $OUT/site-packages/shop.py");
+    project.check(PYTEST).exits(2).says("site-packages/shop.py").says("pip install -e");
+}
