@@ -237,6 +237,7 @@ impl<'a> Session<'a> {
     /// Closes the lab, and reports what was learned about the tests themselves.
     pub fn close(mut self, report: &mut Report) {
         report.notes.append(&mut self.notes);
+        report.notes.extend(self.memory.as_ref().and_then(Memory::note));
         let Some(inquiry) = self.inquiry.take() else { return };
         (report.stats.test_runs, report.stats.tests_executed) = (inquiry.stats.test_runs, inquiry.stats.tests_executed);
         for flake in inquiry.evidence.flaky.values() {

@@ -136,6 +136,14 @@ impl<'a> Memory<'a> {
         self.store.put(question, &versions);
     }
 
+    /// Says so if an answer could not be stored.
+    pub fn note(&self) -> Option<String> {
+        let fault = self.store.fault.get()?;
+        Some(format!(
+            "The cache cannot be written ({fault}), so the next run will repeat this work. Set `--cache-dir`."
+        ))
+    }
+
     pub fn forget(&self, question: &str) {
         self.store.remove(question);
     }

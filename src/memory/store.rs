@@ -17,6 +17,8 @@ const BLOCK: u64 = 4096;
 pub struct Store {
     folder: PathBuf,
     has_grown: std::cell::Cell<bool>,
+    /// Why a write first failed.
+    pub fault: std::cell::OnceCell<String>,
 }
 
 /// The id of any value: a hash of its JSON.
@@ -37,7 +39,7 @@ pub fn id_of_file(path: &Path) -> Option<String> {
 
 impl Store {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder: folder.join(FORMAT_FOLDER), has_grown: false.into() }
+        Self { folder: folder.join(FORMAT_FOLDER), has_grown: false.into(), fault: Default::default() }
     }
 
     pub fn get<T: DeserializeOwned>(&self, id: &str) -> Option<T> {
@@ -59,7 +61,10 @@ impl Store {
             file.persist(self.folder.join(id))?;
             Ok(())
         };
-        self.has_grown.set(write().is_ok() || self.has_grown.get());
+        match write() {
+            Ok(()) => self.has_grown.set(true),
+            Err(error) => drop(self.fault.set(format!("{}: {error}", self.folder.display()))),
+        }
     }
 
     pub fn remove(&self, id: &str) {

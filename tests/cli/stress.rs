@@ -108,7 +108,10 @@ fn a_report_that_does_not_fit_is_not_left_half_written() {
 #[test]
 fn a_cache_that_cannot_be_written_costs_no_verdict() {
     let project = Project::new(SHOP);
-    project.assert_verdicts(&format!("{UNITTEST} --cache-dir $OUT/message/cache")).exits(1);
+    project
+        .assert_verdicts(&format!("{UNITTEST} --cache-dir $OUT/message/cache"))
+        .exits(1)
+        .says("cache cannot be written");
 }
 
 #[test]
