@@ -19,6 +19,8 @@ use crate::syntax::{Kind, Role, Site, Statement, Token, words};
 #[derive(Default)]
 struct Shared {
     results: RefCell<HashMap<FunctionStart, Rc<[Mutant]>>>,
+    /// By the start of a head.
+    head_breaks: RefCell<HashMap<(String, usize), Vec<Mutant>>>,
     memoised: RefCell<HashMap<String, Memoised>>,
 }
 
@@ -29,6 +31,14 @@ impl Shared {
         let mut files = self.memoised.borrow_mut();
         let memoised = files.entry(scope.path().to_owned()).or_insert_with(|| Memoised::of(&scope.file.new));
         memoised.holds(function, &called_as(scope, function))
+    }
+
+    /// The entries of a long table are many changes with one head.
+    fn breaks(&self, region: &Region) -> Vec<Mutant> {
+        let (path, source) = (region.scope.path(), region.scope.source);
+        let make = || Mutator { path, source }.breaks(&region.heads);
+        let ([head], []) = (&region.heads[..], &region.statements[..]) else { return make() };
+        self.head_breaks.borrow_mut().entry((path.to_owned(), head.clause.head.start)).or_insert_with(make).clone()
     }
 
     fn result_breaks<'a>(&self, scope: &Scope<'a>, function: &'a Statement<'a>) -> Rc<[Mutant]> {
@@ -164,13 +174,12 @@ fn whole_change(piece: &Piece, undo: Vec<Edit>, shared: &Shared) -> Change {
     if let Some(plan) = piece.settled.clone() {
         return Change { plan, ..change };
     }
-    let mutator = Mutator { path: &file.path, source: scope.source };
     let first = piece.new.heads.first();
     let in_signature = first.filter(|head| {
         head.statement.kind == Kind::Function && piece.new.statements.is_empty() && piece.new.heads.len() == 1
     });
     let function = in_signature.map(|head| head.statement).or(piece.signature_of).or(scope.inner_function());
-    let mut breaks = mutator.breaks(&piece.new.heads);
+    let mut breaks = shared.breaks(&piece.new);
     breaks
         .retain(|mutant| piece.new.heads.len() > 1 || mutant.lines.start < lines.end && lines.start < mutant.lines.end);
     let arm = first.filter(|_| piece.new.heads.len() > 1).and_then(|head| head.clause.body.as_ref()?.live().next());

@@ -115,6 +115,7 @@ impl<'a> Mutator<'a> {
             ranked.into_iter().map(|(_, mutant)| mutant).partition(|mutant| mutant.operator == Operator::Crash);
         breaks.truncate(MAX_BREAKS);
         breaks.extend(crashes.into_iter().take(1));
+        breaks.shrink_to_fit();
         breaks
     }
 

@@ -1,12 +1,16 @@
 //! Breaks of what a function comes to, for a change whose own lines can only crash.
 
+use std::collections::HashSet;
+
 use super::{Head, Mutant, Mutator, Operator};
 use crate::edit;
 use crate::report::Break;
-use crate::syntax::{Kind, Outline, Role, Statement, words};
+use crate::syntax::{Body, Kind, Outline, Role, Statement, Token, words};
 
 const MAX_EFFECTS: usize = 5;
 const MAX_OUTER_FUNCTIONS: usize = 8;
+/// Of one function. Enough to leave the above once those with no result are passed over.
+const MAX_CALLERS: usize = 64;
 
 impl<'a> Mutator<'a> {
     /// What the function gives back, then what it does, then what its file makes of that.
@@ -18,7 +22,7 @@ impl<'a> Mutator<'a> {
         let is_effect = |it: &Mutant| {
             it.operator == Operator::StatementRemoved || returned.is_none() && it.operator == Operator::ValueAltered
         };
-        let outer = observers(outline, function, returned.is_none()).into_iter().filter_map(|other| {
+        let outer = observers(outline, function, returned.is_none()).filter_map(|other| {
             self.all_at_once(
                 &own_heads(other),
                 Operator::ReturnAltered,
@@ -61,36 +65,28 @@ fn own_heads<'a>(function: &'a Statement<'a>) -> Vec<Head<'a>> {
 
 /// The functions of a file through which a function's work shows: those that call it, those that call them,
 /// and, where it gives nothing back, the other methods of its object.
-fn observers<'a>(outline: &'a Outline<'a>, function: &'a Statement<'a>, is_procedure: bool) -> Vec<&'a Statement<'a>> {
-    let all = outline.body.all();
-    let functions = || all.iter().copied().filter(|it| it.kind == Kind::Function && it.name.is_some());
-    let calls = |caller: &Statement, callee: &Statement| {
-        let name = callee.name.as_deref().and_then(|name| words(name).next_back()).unwrap_or_default();
-        let is_it = |token: &&crate::syntax::Token| {
-            token.role != Role::Other && outline.source.text.bytes()[token.span.clone()] == *name.as_bytes()
-        };
-        caller.text().contains(name)
-            && caller.bodies().flat_map(|body| body.live()).any(|it| it.tokens().iter().any(is_it))
-    };
-    let mut found = vec![function];
-    let mut add = |more: Vec<&'a Statement<'a>>| {
-        more.into_iter()
-            .for_each(|it| found.extend((!found.iter().any(|known| std::ptr::eq(*known, it))).then_some(it)));
-        found.clone()
-    };
-    let direct = add(functions().filter(|it| calls(it, function)).collect());
-    let class = all
-        .iter()
-        .rfind(|it| it.kind == Kind::Container && it.span.contains(&function.span.start))
-        .filter(|_| is_procedure);
+fn observers<'a>(
+    outline: &'a Outline<'a>,
+    function: &'a Statement<'a>,
+    is_procedure: bool,
+) -> impl Iterator<Item = &'a Statement<'a>> {
+    let direct = move || callers(outline, function).filter(move |it| !std::ptr::eq(*it, function));
+    let callees = direct().take(MAX_OUTER_FUNCTIONS);
+    let mut indirect: Vec<_> = callees.flat_map(|callee| callers(outline, callee).take(MAX_CALLERS)).collect();
+    indirect.sort_by_key(|it| it.span.start);
+    let class =
+        outline.statements_at(function.span.start).filter(|it| is_procedure && it.kind == Kind::Container).last();
     let is_public =
         |it: &&Statement| it.name.as_ref().is_some_and(|name| !name.starts_with('_') || name.ends_with("__"));
-    add(functions()
-        .filter(|it| direct[1..].iter().take(MAX_OUTER_FUNCTIONS).any(|callee| calls(it, callee)))
-        .collect());
-    add(functions()
-        .filter(|it| class.is_some_and(|class| class.span.contains(&it.span.start)))
-        .filter(is_public)
-        .collect())
-    .split_off(1)
+    let siblings = class.into_iter().flat_map(|class| outline.functions_in(&class.span)).filter(is_public);
+    let mut seen = HashSet::from([function.span.start]);
+    direct().chain(indirect).chain(siblings).filter(move |it| seen.insert(it.span.start))
+}
+
+fn callers<'a>(outline: &'a Outline<'a>, callee: &'a Statement<'a>) -> impl Iterator<Item = &'a Statement<'a>> {
+    let name = callee.name.as_deref().and_then(|name| words(name).next_back()).unwrap_or_default();
+    let is_it = move |token: &Token| token.role != Role::Other && outline.source.text.get(token.span.clone()) == name;
+    outline.functions_with(name).filter(move |caller| {
+        caller.name.is_some() && caller.bodies().flat_map(Body::live).flat_map(Statement::tokens).any(is_it)
+    })
 }
