@@ -8,6 +8,7 @@ mod mutants;
 mod session;
 mod survey;
 mod verdicts;
+mod vocabulary;
 
 pub use foreign::report_foreign_mutants;
 pub use gauge::Gauge;

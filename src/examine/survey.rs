@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
 
+use super::vocabulary::Vocabulary;
 use crate::change::{self, Change, FileRole, Memoised, Roles};
 use crate::memory::{id_of, id_of_bytes};
 use crate::repo::{Comparison, FileDiff, FileKind, Head, Repo};
@@ -12,7 +13,7 @@ use crate::report::{LeftOut, Report, Shard};
 use crate::runner::Project;
 use crate::settings::{FILE_NAME, Settings, Unit};
 use crate::suite::TestFile;
-use crate::syntax::{self, Outline, Source, hash_of, words};
+use crate::syntax::{self, Outline, Source};
 use crate::text::Text;
 
 const MEMOISERS: [&str; 8] =
@@ -24,8 +25,8 @@ pub struct Survey<'a> {
     repo: &'a Repo,
     pub roles: Roles,
     pub files: Vec<(FileDiff, FileRole)>,
-    /// The sorted hashes of the words in each source file of the project, read only if a name has to be looked up.
-    sources: OnceCell<Vec<(Vec<u64>, String)>>,
+    /// Read only if a name has to be looked up.
+    sources: OnceCell<Vocabulary>,
 }
 
 impl<'a> Survey<'a> {
@@ -118,14 +119,14 @@ impl<'a> Survey<'a> {
                 .unwrap_or_default()
                 .into_iter()
                 .filter(|path| syntax::line_comment(path).is_some() || crate::memory::is_configuration(path));
-            let vocabulary = |text: String| Vec::from_iter(words(&text).map(hash_of).collect::<BTreeSet<_>>());
-            paths
-                .filter_map(|path| Some((vocabulary(std::fs::read_to_string(self.repo.root.join(&path)).ok()?), path)))
-                .collect()
+            let mut vocabulary = Vocabulary::default();
+            for path in paths {
+                let Ok(text) = std::fs::read_to_string(self.repo.root.join(&path)) else { continue };
+                vocabulary.add(path, &text);
+            }
+            vocabulary
         };
-        let names: Vec<_> = names.iter().map(hash_of).collect();
-        let has_all = move |known: &[u64]| names.iter().all(|name| known.binary_search(name).is_ok());
-        self.sources.get_or_init(read).iter().filter(move |(known, path)| has_all(known) && path != own).map(|it| &it.1)
+        self.sources.get_or_init(read).files_with(names).filter(move |path| *path != own)
     }
 
     /// Marks the changes whose function another file may call from behind a cache.
