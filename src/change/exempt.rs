@@ -1,41 +1,51 @@
 //! Reports the changed lines that belong to no piece, each stretch with the reason why no test could notice it.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use super::piece::{File, Piece};
 use super::{Change, Plan, plain};
 use crate::syntax::{Inert, Outline};
-use crate::text::{Hunk, Span};
+use crate::text::{Hunk, Span, Text};
 
 const MOVED: &str = "moved, not changed";
 const RENAMED: &str = "a renamed local";
 
-pub fn rest_of(file: &File, pieces: &[Piece], changes: &[Change], moves: &[(&str, Span)]) -> Vec<Change> {
-    let (diff, old_text, new_text) = (file.diff, &file.old.source.text, &file.new.source.text);
-    let mut taken = vec![false; new_text.line_count() as usize + 2];
-    let mut old_taken = vec![false; old_text.line_count() as usize + 2];
-    let mark = |lines: Range<u32>, marks: &mut [bool]| lines.for_each(|line| marks[line as usize] = true);
+/// What accounts for the lines of one file already.
+#[derive(Default)]
+struct Claims<'c> {
+    old: Vec<&'c Span>,
+    new: Vec<&'c Span>,
+    moved: Vec<&'c Span>,
+    reported: Vec<Range<u32>>,
+}
+
+pub fn rest_of(files: &[File], pieces: &[Piece], changes: &[Change], moves: &[(&str, Span)]) -> Vec<Change> {
+    let mut claims: HashMap<&str, Claims> = HashMap::new();
     for piece in pieces {
-        if std::ptr::eq(piece.new.scope.file, file) && !piece.new.is_absent() {
-            mark(new_text.lines_of(&piece.new.span), &mut taken);
-        }
-        for old in piece
-            .absorbed
-            .iter()
-            .chain([&piece.old])
-            .filter(|old| std::ptr::eq(old.scope.file, file) && !old.is_absent())
-        {
-            mark(old_text.lines_of(&old.span), &mut old_taken);
+        claims.entry(piece.new.scope.path()).or_default().new.push(&piece.new.span);
+        for old in piece.absorbed.iter().chain([&piece.old]) {
+            claims.entry(old.scope.path()).or_default().old.push(&old.span);
         }
     }
-    let mut reported = vec![false; taken.len()];
-    changes
-        .iter()
-        .filter(|change| change.place.path == diff.path)
-        .for_each(|change| mark(change.lines(), &mut reported));
+    changes.iter().for_each(|change| claims.entry(&change.place.path).or_default().reported.push(change.lines()));
+    moves.iter().for_each(|(path, span)| claims.entry(path).or_default().moved.push(span));
+    files.iter().flat_map(|file| of_file(file, claims.remove(&*file.diff.path).unwrap_or_default())).collect()
+}
+
+/// For each line, whether it is among these.
+fn marked(text: &Text, stretches: impl IntoIterator<Item = Range<u32>>) -> Vec<bool> {
+    let mut marks = vec![false; text.line_count() as usize + 2];
+    stretches.into_iter().flatten().for_each(|line| marks[line as usize] = true);
+    marks
+}
+
+fn of_file(file: &File, claims: Claims) -> Vec<Change> {
+    let (diff, old_text, new_text) = (file.diff, &file.old.source.text, &file.new.source.text);
+    let [old_taken, taken, moved] = [(old_text, claims.old), (new_text, claims.new), (new_text, claims.moved)]
+        .map(|(text, spans)| marked(text, spans.into_iter().filter(|it| !it.is_empty()).map(|it| text.lines_of(it))));
+    let reported = marked(new_text, claims.reported);
     let (old_inert, new_inert) = (inert_by_line(&file.old), inert_by_line(&file.new));
-    let moved: Vec<_> =
-        moves.iter().filter(|(path, _)| *path == diff.path).map(|(_, span)| new_text.lines_of(span)).collect();
 
     let mut exempt = Vec::new();
     for hunk in &diff.hunks {
@@ -48,7 +58,7 @@ pub fn rest_of(file: &File, pieces: &[Piece], changes: &[Change], moves: &[(&str
             Some(Inert::TestCode) => None,
             Some(why @ (Inert::Platform | Inert::Logging)) => Some(why.reason()),
             _ if taken[line as usize] => None,
-            _ if moved.iter().any(|lines| lines.contains(&line)) => Some(MOVED),
+            _ if moved[line as usize] => Some(MOVED),
             _ if is_renaming => Some(RENAMED),
             why => Some(why.or(was).unwrap_or(Inert::Layout).reason()),
         };

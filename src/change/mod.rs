@@ -34,6 +34,8 @@ use crate::text::Text;
 
 /// The most lines of one side that a small diff shows.
 const MAX_SHOWN_LINES: usize = 12;
+/// The syntax trees of more source than this take over 100 MB.
+const LARGE_BYTES: usize = 1 << 20;
 
 /// The smallest edit of production code that means something alone.
 #[derive(Clone, Debug, Default)]
@@ -111,25 +113,32 @@ pub type Mentions<'a> = &'a dyn Fn(&str, &[&str]) -> bool;
 
 /// All changes of these production files. Ties index into the result, so its order must be kept.
 pub fn find(files: &[&FileDiff], mentions: Mentions) -> Vec<Change> {
-    let mut plain = Vec::new();
-    let mut parsed = Vec::new();
+    let (mut finished, mut parsed) = (Vec::new(), Vec::new());
+    let is_large = files.iter().map(|file| file.new.bytes().len()).sum::<usize>() > LARGE_BYTES && files.len() > 1;
     for &file in files {
-        match parse(file, mentions) {
-            Some(sources) => parsed.push((file, sources)),
-            None => plain.extend(plain::changes(file, mentions)),
+        let Some(sources) = parse(file, mentions) else {
+            finished.extend(plain::changes(file, mentions));
+            continue;
+        };
+        // A file that was only reformatted is tied to no other, so its trees need not be held.
+        let outlined = is_large.then(|| outline(file, &sources)).filter(|it| it.old.body.hash == it.new.body.hash);
+        match outlined.map(|it| exempt::rest_of(&[it], &[], &[], &[])) {
+            Some(exempt) => finished.extend(exempt),
+            None => parsed.push((file, sources)),
         }
     }
-    let outlined: Vec<_> = parsed
-        .iter()
-        .map(|(file, (old, new))| piece::File { diff: file, old: Outline::of(old), new: Outline::of(new) })
-        .collect();
+    let outlined: Vec<_> = parsed.iter().map(|(file, sources)| outline(file, sources)).collect();
     let mut pieces: Vec<_> = outlined.iter().flat_map(split::pieces).collect();
     let moves = moved::pair(&mut pieces);
     tie::link(&mut pieces, &outlined, mentions);
     let mut changes = build::changes(&pieces);
-    let exempt: Vec<_> = outlined.iter().flat_map(|file| exempt::rest_of(file, &pieces, &changes, &moves)).collect();
-    changes.extend(exempt.into_iter().chain(plain));
+    let exempt = exempt::rest_of(&outlined, &pieces, &changes, &moves);
+    changes.extend(exempt.into_iter().chain(finished));
     changes
+}
+
+fn outline<'a>(diff: &'a FileDiff, (old, new): &'a (Source, Source)) -> piece::File<'a> {
+    piece::File { diff, old: Outline::of(old), new: Outline::of(new) }
 }
 
 /// Both versions, with the base's locals renamed as the head has them. `None` leaves the file to plain hunks.

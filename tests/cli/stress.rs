@@ -71,6 +71,12 @@ fn hundreds_of_changes_in_one_file_stay_apart() {
 }
 
 #[test]
+fn reformatted_files_of_a_large_change_are_exempt() {
+    let file = |name| format!("@ {name}.py\n # {}\n-n=1\n+n = 1  #=> exempt\n", "x".repeat(600_000));
+    Project::new(&format!("{SHOP}{}{}", file("a"), file("b"))).assert_verdicts(UNITTEST).exits(1);
+}
+
+#[test]
 fn a_file_too_large_to_parse_is_judged_by_its_hunks() {
     let project = Project::new(&SHOP.replace("@ shop.py\n", &format!("@ shop.py\n # {}\n", "x".repeat(9 << 20))));
     project.assert_verdicts(UNITTEST).exits(1);
