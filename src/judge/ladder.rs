@@ -62,7 +62,7 @@ impl Ladder<'_> {
         }
         if let Some(scout) = evidence.scout()? {
             let mut tests = evidence.reaching(scout, &self.change.sites);
-            if tests.is_empty() && (self.change.outlives || scout.loaded.get(&self.change.place.path) != Some(&true)) {
+            if tests.is_empty() && (self.change.outlives || !scout.is_probed(&self.change.place.path)) {
                 tests = scout.passed.keys().cloned().collect();
                 tests.sort();
             }

@@ -40,6 +40,7 @@ fn every_change_of_hundreds_of_files_gets_a_verdict() {
         (0..320).map(|n| format!("@ pkg/m{n}.py\n def f{n}():\n-    return 0\n+    return {n} + 1\n")).collect();
     let run = Project::new(&format!("{SHOP}{files}")).check(UNITTEST);
     assert_eq!((verdicts(run.exits(1), "guarded"), verdicts(&run, "unnoticed")), (1, 321));
+    assert!(run.json["stats"]["test_runs"].as_u64().unwrap() < 20, "files that no test loads share their runs");
 }
 
 #[test]
