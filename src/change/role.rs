@@ -26,7 +26,7 @@ const TOP_FOLDERS: [(&str, FileRole); 4] = [
     ("spec specs testing e2e cypress fixtures unittests testsuite tests test-d fuzz", FileRole::Test),
     ("docs doc website", FileRole::LeftOut("docs and data")),
     (
-        "examples example _examples samples demo benchmarks benchmark benches bench",
+        "examples example _examples samples demo benchmarks benchmark benches bench performance",
         FileRole::LeftOut("examples and benchmarks"),
     ),
     ("dist", FileRole::LeftOut("generated")),

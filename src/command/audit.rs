@@ -129,8 +129,14 @@ fn on_todays_tree(then: &FileDiff, path: &str, now: Option<Vec<u8>>) -> (Option<
     let undo = |hunk: &Hunk| {
         let lines = standing(hunk, &later, &then.new)?;
         // The code may have been indented since, so the old text is indented as its neighbour was.
-        let (was, is) =
-            (then.new.indent_at(then.new.line_start(hunk.new.start)), now.indent_at(now.line_start(lines.start)));
+        let mut near = hunk.new.clone().chain((1..hunk.new.start).rev()).chain(hunk.new.end..=then.new.line_count());
+        let (was, is) = match near.find(|line| !then.new.line(*line).trim().is_empty()) {
+            Some(line) => (
+                then.new.indent_at(then.new.line_start(line)),
+                now.indent_at(now.line_start(follow_line(&later, line)?)),
+            ),
+            None => Default::default(),
+        };
         let moved = |line: &[u8]| line.strip_prefix(was).map_or(line.to_vec(), |rest| [is, rest].concat());
         let old_text: Vec<u8> =
             hunk.old.clone().flat_map(|line| [&moved(then.old.line_bytes(line)), now.line_ending()].concat()).collect();

@@ -1,5 +1,6 @@
 //! What every command does around its pipeline: conclude, write the reports, and pick the exit code.
 
+use std::cmp::Reverse;
 use std::fs::File;
 use std::io::Write;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -12,8 +13,8 @@ use anyhow::Result;
 use crate::cancel;
 use crate::problem::Problem;
 use crate::repo::{Head, Oid, Repo};
-use crate::report::{self, Conclusion, FORMAT_VERSION, Links, Report};
-use crate::rule::{Level, Levels};
+use crate::report::{self, Conclusion, FORMAT_VERSION, Finding, Links, Report};
+use crate::rule::{Level, Levels, Rule};
 use crate::settings::{FailOn, Output, Settings};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -117,7 +118,9 @@ impl Run {
             finding.level = self.levels.get(&finding.rule).copied().unwrap_or(finding.level);
         }
         report.findings.retain(|finding| finding.level != Level::Off);
-        report.findings.sort_by(|a, b| (b.level, a.rule, &a.place).cmp(&(a.level, b.rule, &b.place)));
+        // Survivors come with the most telling first, and stay so.
+        let place = |finding: &Finding| (finding.rule != Rule::SurvivedMutant).then(|| finding.place.clone());
+        report.findings.sort_by_cached_key(|finding| (Reverse(finding.level), finding.rule, place(finding)));
         report.version = FORMAT_VERSION;
         let blocked = report.findings.iter().any(|finding| self.output.fail_on.counts(finding.level));
         report.conclusion = match (&report.problem, blocked) {

@@ -15,6 +15,7 @@ impl<'a> Mutator<'a> {
         }
         let returned = self.returned(head);
         let mut mutants: Vec<_> = returned.iter().flat_map(|value| self.altered(*value, Slot::Returned)).collect();
+        mutants.extend(self.filled_return(head).filter(|_| returned.is_empty()));
         let assigned = grammar.assignment_in(node);
         if let Some((_, value)) = assigned.filter(|_| returned.is_empty()) {
             mutants.extend(self.altered(value, Slot::Other));
@@ -44,6 +45,23 @@ impl<'a> Mutator<'a> {
             mutants.push(self.crash_before(node));
         }
         mutants
+    }
+
+    /// A bare `return` made to give something, where no type forbids it.
+    fn filled_return(self, head: Head) -> Option<Mutant> {
+        let (grammar, node, function) = (self.source.grammar, head.statement.node, head.function?);
+        if grammar.compiled || !grammar.returns.contains(&node.kind()) {
+            return None;
+        }
+        let mut own = descend(function, |it| it == function || !grammar.functions.contains(&it.kind()));
+        let text = match (own.any(|it| it.kind().starts_with("yield")), grammar.indented) {
+            (true, true) => "yield 1; return",
+            (true, false) => "{ yield 1; return; }",
+            (false, true) => "return 1",
+            (false, false) => "return 1;",
+        };
+        let mutant = self.replacing(Operator::ReturnAltered, node.byte_range(), text, "another value returned");
+        Some(Mutant { is_idle: true, ..mutant })
     }
 
     fn crash_before(self, node: Node) -> Mutant {

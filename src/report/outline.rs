@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::plain::clip;
 use super::wording::{self, counted, name_of, percent, quoted};
 use super::{
-    AuditedCommit, Break, Change, Conclusion, Coverage, DiffLine, FileCoverage, FileScore, Finding, Place, Report,
+    AuditedCommit, Break, Change, Conclusion, Coverage, DiffLine, FileCoverage, FileScore, Finding, Job, Place, Report,
     Side, Verdict,
 };
 use crate::problem::Problem;
@@ -157,6 +157,8 @@ impl Outline {
             let title = counted(report.count(verdict), &format!("{} change", name_of(verdict)));
             Group { verdict, title, rows: Capped::of(rows, limits.rows) }
         });
+        // An audit is read commit by commit, where the changes that owe no test are counted.
+        let is_listed = |group: &Group| report.job != Job::Audit || group.verdict == Verdict::Guarded;
         Self {
             conclusion: report.conclusion,
             headline: wording::headline(report, fail_on),
@@ -169,7 +171,7 @@ impl Outline {
             commits: Capped::of(report.commits.iter().map(|commit| commit_row(commit, report)), limits.rows),
             coverage: report.coverage.as_ref().and_then(|coverage| coverage_table(coverage, limits.rows)),
             scores: Capped::of(report.scores.iter().map(score_row), limits.rows),
-            settled: settled.into_iter().filter(|group| !group.rows.shown.is_empty()).collect(),
+            settled: settled.into_iter().filter(|group| !group.rows.shown.is_empty()).filter(is_listed).collect(),
             notes: Capped::of(report.notes.iter().cloned(), limits.rows),
             footer: footer(report),
         }

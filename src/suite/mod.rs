@@ -5,8 +5,6 @@ mod weakened;
 use std::collections::HashSet;
 use std::ops::Range;
 
-pub use weakened::Weakening;
-
 use crate::change::is_test_file_name;
 use crate::edit::Edit;
 use crate::repo::FileDiff;

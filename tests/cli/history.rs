@@ -61,3 +61,13 @@ fn a_scan_ranks_files_and_evaluates_only_what_changed() {
     project.sh("sed -i 's/n \\* 3/3 * n/' a.py");
     assert_eq!(scores(&scan()), ["a.py 0 true", "b.py 0 false"]);
 }
+
+#[test]
+fn an_audit_does_not_put_deleted_lines_back_where_their_function_has_gone() {
+    let project = Project::new(
+        "@ m.py\n def f(n):\n     n += 1\n \n-    print(n)\n \n def g():\n     return 1\n@ test_m.py\n import m\n def test_g():\n     assert m.g() == 1\n",
+    );
+    project.sh("sed -i 's/^def f(n):/f = abs/; /n += 1/d' m.py; git commit -qam later");
+    let run = project.run(&format!("$WOULDFAIL audit HEAD~1 {PYTEST} --json $OUT/report.json"));
+    assert_eq!(run.exits(0).json["commits"][0]["rewritten"], 1);
+}

@@ -260,3 +260,28 @@ fn a_crash_that_a_harness_made_a_result_of_is_no_assertion() {
     )
     .assert_verdicts(PYTEST);
 }
+
+#[test]
+fn an_early_return_that_mends_a_crash_is_pinned_by_what_it_gives() {
+    Project::new(
+        "\
+@ m.py
+ def pinned(items):
++    if not items:  #=> guarded
++        return
+     yield items[0]
+
+ def hollow(items):
++    if not items:  #=> errored
++        return
+     yield items[0]
+@ test_m.py
++import m
++def test_empty():
++    assert list(m.pinned([])) == []
++def test_runs():
++    list(m.hollow([]))
+",
+    )
+    .assert_verdicts(PYTEST);
+}
