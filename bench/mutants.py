@@ -36,18 +36,18 @@ def changed_lines(repository: Path, path: str) -> set[int]:
 
 def mutmut(bench: Bench) -> None:
     """mutmut has no diff mode, so it gets the functions that the diff touches. Its survivors count on changed lines."""
-    repository = bench.pull_request("mutmut", bench.release("sqlparse", "0.5.3"), bench.release("sqlparse", "0.5.4"))
+    repository = bench.pull_request("mutmut", bench.release("boltons", "25.0.0"), bench.release("boltons", "26.0.0"))
     (repository / "wouldfail.toml").write_text('[rules]\nguard-lost = "off"\n')
-    ours, report = bench.wouldfail(repository, "check", "--base", "main", "--mutate", "--test-command", "python -m pytest")
+    ours, report = bench.wouldfail(repository, "check", "--base", "main", "--mutate", "--test-command", "python -m pytest tests")
     functions: dict[str, tuple[str, int, set[int]]] = {}
-    for path in git(repository, "diff", "--name-only", "--diff-filter=d", "main", "--", "sqlparse/*.py").split():
+    for path in git(repository, "diff", "--name-only", "--diff-filter=d", "main", "--", "boltons/*.py").split():
         lines, module = changed_lines(repository, path), path.removesuffix(".py").replace("/", ".").removesuffix(".__init__")
         for outer in ast.parse((repository / path).read_text()).body:
             members = [(f"xǁ{outer.name}ǁ", node) for node in outer.body] if isinstance(outer, ast.ClassDef) else [("x_", outer)]
             for prefix, node in members:
                 if isinstance(node, ast.FunctionDef) and lines & {*range(node.lineno, (node.end_lineno or 0) + 1)}:
                     functions[f"{module}.{prefix}{node.name}"] = (path, node.lineno, lines)
-    (repository / "setup.cfg").write_text("[mutmut]\npaths_to_mutate=sqlparse\n")
+    (repository / "setup.cfg").write_text("[mutmut]\npaths_to_mutate=boltons\ntests_dir=tests\n")
     theirs = bench.timed(repository, [bench.bin / "mutmut", "run", *(f"{name}__mutmut_*" for name in functions)])
     results = re.findall(r"(\S+): (killed|survived|timeout|segfault)", bench.timed(repository, [bench.bin / "mutmut", "results", "--all", "true"]).output)
     survivors = {}
@@ -59,7 +59,7 @@ def mutmut(bench: Bench) -> None:
         line = next((at + 1 for at in range(first - 1, len(source)) if source[at].strip() == old), 0)
         if line in lines:
             survivors[f"{path}:{line}: {new} ({name.rsplit('_', 1)[1]})"] = f"{path}:{line}"
-    compare("mutmut, sqlparse 0.5.4", ours, report, theirs, len(results), survivors)
+    compare("mutmut, boltons 26.0.0", ours, report, theirs, len(results), survivors)
 
 
 def cargo_mutants(bench: Bench, clone: Path, base: str) -> None:

@@ -197,3 +197,21 @@ fn no_blame_while_some_tests_run_an_outdated_install() {
     project.sh("mkdir $OUT/site-packages; git show main:shop.py > $OUT/site-packages/shop.py");
     project.check(PYTEST).exits(2).says("site-packages/shop.py").says("pip install -e");
 }
+
+#[test]
+fn a_failure_that_is_slow_to_word_is_no_hang() {
+    Project::new(
+        "\
+@ m.py
+ def rows():
+-    return [f'row number {n} of the old table' for n in range(900)]
++    return [f'row number {n} of the new table' for n in range(900)]  #=> guarded
+@ test_m.py
++import unittest, m
++class Rows(unittest.TestCase):
++    def test_all(self):
++        self.assertEqual(m.rows(), [f'row number {n} of the new table' for n in range(900)])
+",
+    )
+    .assert_verdicts("--test-command 'python -m unittest'");
+}

@@ -229,6 +229,18 @@ def patch_subprocess(module: Any) -> None:
     module.Popen.__init__ = sys.modules["functools"].wraps(start)(start_with_hook) if "functools" in sys.modules else start_with_hook
 
 
+def patch_difflib(module: Any) -> None:
+    """Wording the difference between two long values can take a runner minutes, which would pass for a hang."""
+    ndiff = module.ndiff
+
+    def quick_ndiff(a: Any, b: Any, *arguments: Any, **options: Any) -> Any:
+        is_message = plan["edited"] and str(sys._getframe(1).f_globals.get("__name__")).startswith(("unittest.", "_pytest."))
+        is_long = is_message and (len(a) + len(b) > 60 or sum(map(len, [*a, *b])) > 2000)
+        return iter(()) if is_long else ndiff(a, b, *arguments, **options)
+
+    module.ndiff = quick_ndiff
+
+
 def describe(error: BaseException, trace: TracebackType | None = None) -> list[dict[str, Any]]:
     """An exception as plain facts; a group gives one entry per member."""
     members = getattr(error, "exceptions", None)
@@ -347,6 +359,7 @@ def install() -> None:
     if plan["edited"] and not is_outermost:
         note_crashes()
     sys.path[:] = [in_scratch(entry) for entry in sys.path]
+    after_import["difflib"] = patch_difflib
     patch_loading()
     after_import["_pytest.config"] = lambda module: load("wouldfail_pytest").attach(module)
     after_import["unittest"] = lambda module: load("wouldfail_unittest").attach(module)
