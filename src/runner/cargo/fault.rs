@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::CARGO;
-use crate::runner::shim::{self, BUILD_ERROR, Shim};
+use crate::runner::shim::{self, BUILD_ERROR, Shim, UNALTERED};
 use crate::runner::{Bench, Fault, Frame};
 use crate::syntax::{Inert, Node, Outline, Source, ancestors, descendants, words};
 
@@ -53,6 +53,8 @@ pub fn of_test(shim: &Shim, workspace: &Path, name: &str, output: &str, verdict:
     let cause = if last.as_ref().is_some_and(|(_, message)| is_forwarded(message)) { panic(0) } else { last };
     let fault = |kind, message: &str| shim::fault(CARGO.name, kind, message);
     match cause {
+        // The code under test may have caught this panic, and the test then fails on what it makes of it.
+        _ if output.contains(UNALTERED) => fault(PANIC, UNALTERED),
         _ if UNMET_SIGNS.iter().any(|it| verdict.contains(it) || output.ends_with(&format!("{it}."))) => {
             fault(UNMET, if verdict.is_empty() { output } else { verdict })
         }

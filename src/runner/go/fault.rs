@@ -8,12 +8,14 @@ use crate::syntax::{Node, Source, ancestors, descendants, words};
 pub const FAILURE: &str = "failure";
 /// A subtest or a panic would have failed it anyway, so only the lines that it logged from can show an assertion.
 pub const MIXED: &str = "output";
-/// From the runtime, the race detector and testify.
-const RELAYS: [&str; 6] = [
+/// From the runtime, the race detector, net/http and testify.
+const RELAYS: [&str; 8] = [
     "runtime error:",
     "interface conversion:",
     "assignment to entry in nil map",
     "race detected during execution",
+    "http: panic serving",
+    "http2: panic serving",
     "test panicked:",
     "should not panic",
 ];

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::GO;
 use super::fault::{FAILURE, MIXED, frames};
 use super::selection::Package;
-use crate::runner::shim::{Piece, Reach, Shim, Stream, fault, print};
+use crate::runner::shim::{Piece, Reach, Shim, Stream, UNALTERED, fault, print};
 use crate::runner::{Event, Fault, Status};
 
 /// Starts each line that the testing package itself prints.
@@ -44,6 +44,8 @@ struct Test {
     output: String,
     seconds: f32,
     is_paused: bool,
+    /// While it ran, a break found nothing to change, and panicked.
+    is_spoiled: bool,
     /// The probes that its parents had passed when it started.
     inherited: Vec<usize>,
 }
@@ -137,6 +139,9 @@ impl<'a> Transcript<'a> {
                 text.push_str(output);
             }
         }
+        if output.contains(UNALTERED) {
+            self.open.values_mut().for_each(|test| test.is_spoiled |= !test.is_paused);
+        }
         if framing.is_empty() { Ok(()) } else { self.take_framing(framing) }
     }
 
@@ -228,6 +233,9 @@ impl<'a> Transcript<'a> {
     }
 
     fn logged(&self, kind: &str, test: &Test) -> Fault {
+        if test.is_spoiled {
+            return fault(GO.name, "panic", UNALTERED);
+        }
         let own = test.output.split("\npanic: ").next().unwrap_or_default();
         Fault { frames: frames(own, self.package), ..fault(GO.name, kind, &in_short(own)) }
     }

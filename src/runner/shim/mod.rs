@@ -25,7 +25,7 @@ const FLAG: &str = "--stand-in-for";
 /// Set while another ecosystem's test is running.
 const FOREIGN_TESTS: [&str; 4] = ["PYTEST_CURRENT_TEST", "JEST_WORKER_ID", "VITEST_WORKER_ID", "NODE_TEST_CONTEXT"];
 /// What a break says when it finds, as it runs, that it has nothing to change.
-const UNALTERED: &str = "wouldfail cannot alter this value";
+pub const UNALTERED: &str = "wouldfail cannot alter this value";
 const MAX_KEPT_BYTES: usize = 1 << 16;
 pub const BUILD_ERROR: &str = "BuildError";
 

@@ -94,8 +94,6 @@ pub fn define_helper(source: &Source) -> Vec<(usize, String)> {
     let name = words(&text).find(|word| word.starts_with(HELPER_PREFIX)).map(|it| it.trim_end_matches("Error"));
     let package = named_children(source.root()).into_iter().find(|it| it.kind() == "package_clause");
     let Some((name, package)) = name.zip(package) else { return Vec::new() };
-    vec![
-        (package.end_byte(), format!("; import {name}Reflect \"reflect\"; import {name}Unsafe \"unsafe\"")),
-        (source.text.bytes().len(), include_str!("helper.txt").replace("NAME", name)),
-    ]
+    let imports = format!(r#"; import ({name}Reflect "reflect"; {name}Unsafe "unsafe"; {name}System "syscall")"#);
+    vec![(package.end_byte(), imports), (source.text.bytes().len(), include_str!("helper.txt").replace("NAME", name))]
 }
