@@ -5,6 +5,8 @@ mod command;
 mod config;
 mod doctests;
 mod fault;
+mod features;
+mod invocation;
 mod libtest;
 mod probe;
 mod target;

@@ -424,3 +424,38 @@ fn a_removed_inline_test_is_a_lost_guard_and_a_boundary_survives() {
         assert!(run.rules().contains(&rule), "no {rule} in:\n{}", run.output);
     }
 }
+
+#[test]
+fn a_short_run_builds_only_the_packages_that_its_tests_or_their_features_need() {
+    let member = |name: &str, more: &str| {
+        format!("@ {name}/Cargo.toml\n [package]\n name = '{name}'\n version = '0.1.0'\n edition = '2021'\n {more}\n")
+    };
+    let members = [
+        member("fees", "[features]\n exact = []"),
+        member("shop", "[dependencies]\n fees = { path = '../fees', features = ['exact'] }"),
+        member("blog", ""),
+    ];
+    let project = Project::new(&format!(
+        "{}\
+@ Cargo.toml
+ [workspace]
+ members = ['fees', 'shop', 'blog']
+ resolver = '2'
+@ shop/src/lib.rs
+@ blog/src/lib.rs
+@ blog/build.rs
+ fn main() {{ std::fs::write(std::env::var(\"OUT\").unwrap() + \"/blog-was-built\", \"\").unwrap() }}
+@ fees/src/lib.rs
+ pub fn fee() -> u32 {{
+-    4
++    5 #=> guarded
+ }}
++#[cfg(feature = \"exact\")]
++#[test]
++fn is_five() {{ assert_eq!(fee(), 5) }}
+",
+        members.concat()
+    ));
+    project.assert_verdicts("--baseline skip --jobs 1 --test-command 'cargo test --offline --workspace'");
+    assert!(!project.out().join("blog-was-built").exists());
+}

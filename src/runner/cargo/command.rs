@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Deserialize;
 
+use super::features::{Features, fewest_packages};
+use super::invocation::{EVERY_PACKAGE, Invocation};
 use super::{CARGO, doctests, target};
 use crate::runner::Environment;
 use crate::runner::shim::{Shim, hand_over};
@@ -40,12 +42,6 @@ struct Target {
     required_features: Vec<String>,
 }
 
-/// Cargo's own arguments, and those from `--` on.
-struct Invocation {
-    own: Vec<String>,
-    rest: Vec<String>,
-}
-
 pub fn run(shim: &Shim) -> Result<u8> {
     let mut own = shim.words();
     let rest = own.split_off(own.iter().position(|it| it == "--").unwrap_or(own.len()));
@@ -56,35 +52,33 @@ pub fn run(shim: &Shim) -> Result<u8> {
         invocation.values(&["--manifest-path"]).pop().map_or(here.clone(), |it| here.join(it).with_file_name(""));
     environment.extend(target::redirection(&shim.plan.root, &shim.hooks, &here, &environment));
     target::seed(&shim.hooks, &folder, &environment)?;
-    let cargo = |targets: &[String]| {
+    let cargo = |own: &[String]| {
         let mut command = shim.real("cargo")?;
-        let own = invocation.own.iter().filter(|it| targets.is_empty() || !EVERY_TARGET.contains(&it.as_str()));
-        command.envs(&environment).args(own).args(targets).args(&invocation.rest);
+        command.envs(&environment).args(own).args(&invocation.rest);
         anyhow::Ok(command)
     };
-    let supervise = |targets: &[String]| shim.supervise(CARGO.name, cargo(targets)?, compile_errors);
+    let supervise = |own: &[String]| shim.supervise(CARGO.name, cargo(own)?, compile_errors);
     match invocation.verbs()[..] {
-        _ if shim.is_started_by_a_test() => hand_over(cargo(&[])?),
+        _ if shim.is_started_by_a_test() => hand_over(cargo(&invocation.own)?),
         ["test" | "t", ..] | ["nextest", "run" | "r", ..] => {
-            let runs = narrowed(shim, &invocation).unwrap_or(vec![Vec::new()]);
+            let runs = narrowed(shim, &invocation, &environment).unwrap_or_else(|| vec![invocation.own.clone()]);
             if runs.is_empty() {
                 return shim.report_no_tests();
             }
             let mut code = 0;
-            for targets in runs.iter().take_while(|_| !shim.is_stopped()) {
-                code = code.max(supervise(targets)?);
+            for own in runs.iter().take_while(|_| !shim.is_stopped()) {
+                code = code.max(supervise(own)?);
             }
             Ok(shim.exit_code(code))
         }
         ["clippy" | "fmt" | "doc", ..] if shim.is_experiment() || shim.plan.probes > 0 => Ok(0),
-        ["build" | "b" | "check" | "c" | "llvm-cov", ..] if shim.plan.edited => supervise(&[]),
-        _ => hand_over(cargo(&[])?),
+        ["build" | "b" | "check" | "c" | "llvm-cov", ..] if shim.plan.edited => supervise(&invocation.own),
+        _ => hand_over(cargo(&invocation.own)?),
     }
 }
 
-/// The target flags of each run that the chosen tests need: doctests cannot share one. `None` leaves the command be.
-/// The user's packages all stay selected, since fewer could mean other features, and so other builds of dependencies.
-fn narrowed(shim: &Shim, invocation: &Invocation) -> Option<Vec<Vec<String>>> {
+/// Cargo's arguments for each run that the chosen tests need: doctests cannot share one. `None` leaves the command be.
+fn narrowed(shim: &Shim, invocation: &Invocation, environment: &Environment) -> Option<Vec<Vec<String>>> {
     if !shim.is_narrowed() || OWN_CHOICE.split(' ').any(|flag| invocation.has(flag)) {
         return None;
     }
@@ -99,8 +93,9 @@ fn narrowed(shim: &Shim, invocation: &Invocation) -> Option<Vec<Vec<String>>> {
         true => target.src_path == *file,
         false => file.starts_with(target.src_path.with_file_name("")) && target.kind != ["custom-build"],
     };
+    let is_wanted = |it: &Target| roots.contains(&it.src_path) || written.iter().any(|file| may_hold(it, file));
     let mut flags = BTreeSet::new();
-    for target in all().filter(|it| roots.contains(&it.src_path) || written.iter().any(|file| may_hold(it, file))) {
+    for target in all().filter(|it| is_wanted(it)) {
         // Cargo refuses a named target whose features are off, where it would pass over an unnamed one.
         target.required_features.is_empty().then_some(())?;
         flags.insert(match target.kind.first()?.as_str() {
@@ -108,15 +103,50 @@ fn narrowed(shim: &Shim, invocation: &Invocation) -> Option<Vec<Vec<String>>> {
             _ => "--lib".to_owned(),
         });
     }
-    let is_documented = |file: &str| {
-        let holds = |it: &&Package| shim.plan.root.join(file).starts_with(it.manifest_path.with_file_name(""));
-        packages.iter().copied().filter(holds).flat_map(|it| &it.targets).any(|it| it.doctest)
-    };
     let runs_doctests = invocation.verbs()[0] != "nextest" && !EVERY_TARGET.iter().any(|flag| invocation.has(flag));
-    let wants_doctests =
-        runs_doctests && ids().filter_map(|id| doctests::parts_of(id)).any(|(file, _)| is_documented(file));
-    let runs = [Vec::from_iter(flags), Vec::from_iter(wants_doctests.then(|| "--doc".to_owned()))];
-    Some(runs.into_iter().filter(|it| !it.is_empty()).collect())
+    let has_wanted_doctests = |package: &Package| {
+        let holds = |file: &str| shim.plan.root.join(file).starts_with(package.manifest_path.with_file_name(""));
+        runs_doctests
+            && package.targets.iter().any(|it| it.doctest)
+            && ids().filter_map(|id| doctests::parts_of(id)).any(|(file, _)| holds(file))
+    };
+    let is_needed = |package: &Package| package.targets.iter().any(is_wanted) || has_wanted_doctests(package);
+    let mut own = with_fewer_packages(shim, invocation, environment, &packages, is_needed)
+        .unwrap_or_else(|| invocation.own.clone());
+    own.retain(|it| !EVERY_TARGET.contains(&it.as_str()));
+    let doctests = packages.iter().any(|it| has_wanted_doctests(it)).then(|| "--doc".to_owned());
+    let runs = [Vec::from_iter(flags), Vec::from_iter(doctests)];
+    Some(runs.into_iter().filter(|it| !it.is_empty()).map(|targets| [own.clone(), targets].concat()).collect())
+}
+
+/// `--lib` builds the tests of every selected package, so the fewer the better. The answer is stored.
+fn with_fewer_packages(
+    shim: &Shim,
+    invocation: &Invocation,
+    environment: &Environment,
+    packages: &[&Package],
+    is_needed: impl Fn(&Package) -> bool,
+) -> Option<Vec<String>> {
+    let ids = |needed| packages.iter().filter(|it| is_needed(it) == needed).map(|it| &*it.id).collect::<Vec<_>>();
+    let (needed, others) = (ids(true), ids(false));
+    if needed.is_empty() || others.is_empty() {
+        return None;
+    }
+    let named = |ids: &[&str]| ids.iter().map(|id| format!("--package={id}")).collect::<Vec<_>>();
+    let ask = |ids: &[&str]| {
+        let mut command = shim.real("cargo").ok()?;
+        command.args(invocation.toolchain()).args(Features::QUESTION).args(invocation.feature_flags()).args(named(ids));
+        let answer = command.envs(environment).output().ok().filter(|it| it.status.success())?.stdout;
+        Some(Features::parse(&String::from_utf8_lossy(&answer)))
+    };
+    let key = crate::syntax::hash_of((&invocation.own, &needed, &others));
+    let stored = shim.hooks.join(format!("cargo-packages-{key:x}"));
+    let kept = fs::read_to_string(&stored).ok().or_else(|| {
+        let kept = fewest_packages(&needed, &others, ask).unwrap_or_default().join("\n");
+        fs::write(&stored, &kept).ok().map(|()| kept)
+    })?;
+    let kept: Vec<_> = kept.lines().collect();
+    (!kept.is_empty()).then(|| [invocation.without_packages(), named(&kept)].concat())
 }
 
 fn compile_errors(output: &str) -> Option<String> {
@@ -134,7 +164,7 @@ impl Workspace {
         let stored = shim.hooks.join(format!("cargo-metadata-{key:x}"));
         let text = fs::read(&stored).ok().or_else(|| {
             let mut command = shim.real("cargo").ok()?;
-            command.args(invocation.own.first().filter(|it| it.starts_with('+')));
+            command.args(invocation.toolchain());
             command.args(["metadata", "--no-deps", "--offline", "--format-version=1"]).args(manifest);
             let text = command.output().ok()?.stdout;
             fs::write(&stored, &text).ok().map(|()| text)
@@ -149,55 +179,10 @@ impl Workspace {
         let (named, excluded) = (invocation.values(&["-p", "--package"]), invocation.values(&["--exclude"]));
         named.iter().chain(&excluded).all(|name| self.packages.iter().any(|it| it.name == *name)).then_some(())?;
         let is_selected = |package: &&Package| match () {
-            () if invocation.has("--workspace") || invocation.has("--all") => !excluded.contains(&package.name),
+            () if EVERY_PACKAGE.iter().any(|flag| invocation.has(flag)) => !excluded.contains(&package.name),
             () if named.is_empty() => self.workspace_default_members.contains(&package.id),
             () => named.contains(&package.name),
         };
         Some(self.packages.iter().filter(is_selected).collect())
-    }
-}
-
-impl Invocation {
-    fn verbs(&self) -> Vec<&str> {
-        let is_value = |at: usize| at > 0 && matches!(&*self.own[at - 1], "--config" | "--color" | "-Z" | "-C");
-        let words = self.own.iter().enumerate().filter(|(at, word)| !word.starts_with(['-', '+']) && !is_value(*at));
-        words.map(|(_, word)| word.as_str()).collect()
-    }
-
-    fn has(&self, flag: &str) -> bool {
-        self.own.iter().any(|word| word.split('=').next() == Some(flag))
-    }
-
-    fn values(&self, flags: &[&str]) -> Vec<String> {
-        let value = |(at, word): (usize, &String)| match flags.iter().find_map(|flag| word.strip_prefix(flag))? {
-            "" => self.own.get(at + 1).cloned(),
-            joined if word.starts_with("--") => joined.strip_prefix('=').map(str::to_owned),
-            joined => Some(joined.trim_start_matches('=').to_owned()),
-        };
-        self.own.iter().enumerate().filter_map(value).collect()
-    }
-
-    /// Removes a flag, and gives its value.
-    fn take(&mut self, flag: &str) -> Option<String> {
-        let value = self.values(&[flag]).pop()?;
-        let at = self.own.iter().position(|word| word.split('=').next() == Some(flag))?;
-        let words = if self.own[at] == flag { 2 } else { 1 };
-        self.own.drain(at..at + words);
-        Some(value)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn flags_are_read_in_each_of_their_spellings() {
-        let own = shlex::split("+beta --color never test -p a -pb --package=c --target-dir out --profile x").unwrap();
-        let mut invocation = Invocation { own, rest: Vec::new() };
-        assert_eq!(invocation.verbs()[0], "test");
-        assert_eq!(invocation.values(&["-p", "--package"]), ["a", "b", "c"]);
-        assert_eq!(invocation.take("--target-dir").unwrap(), "out");
-        assert_eq!(invocation.own[7..], ["--package=c", "--profile", "x"]);
     }
 }
