@@ -8,6 +8,7 @@ mod coverage;
 mod coverage_diff;
 mod coverage_paths;
 mod coverage_producers;
+mod django;
 mod faults;
 mod go;
 mod go_breaks;

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from time import perf_counter
-from typing import Any, Iterator
+from typing import Any, Callable, Iterator
 
 import wouldfail_hook as hook
 from wouldfail_hook import plan
@@ -77,22 +77,52 @@ def chosen(suite: Any) -> list[Any]:
     tests = list(flattened(suite))
     if plan["tests"] is not None:
         ranks = {test: rank for rank, test in enumerate(plan["tests"])}
-        return sorted((test for test in tests if test.id() in ranks or is_load_failure(test)), key=lambda test: ranks.get(test.id(), -1))
+        wanted = [test for test in tests if test.id() in ranks or is_load_failure(test)]
+        return wanted if getattr(suite, "keeps_its_order", False) else sorted(wanted, key=lambda test: ranks.get(test.id(), -1))
     names = {os.path.join(plan["root"], file["path"]): file["names"] for file in plan["written"]}
 
     def is_written(test: Any) -> bool:
-        wanted = names.get(os.path.abspath(getattr(sys.modules.get(type(test).__module__), "__file__", None) or ""))
-        return wanted is not None and (not wanted or test.id().split(".")[-1] in wanted)
+        written = names.get(os.path.abspath(getattr(sys.modules.get(type(test).__module__), "__file__", None) or ""))
+        return written is not None and (not written or test.id().split(".")[-1] in written)
 
     return [test for test in tests if is_written(test)]
 
 
+def narrows() -> bool:
+    return plan["tests"] is not None or plan["written"] is not None
+
+
+def is_outermost() -> bool:
+    return "WOULDFAIL_INSIDE" not in os.environ
+
+
+def run_program(run: Callable[[], None]) -> None:
+    """A program that loads tests, runs them and exits. Its failure to load them is a result too."""
+    if not is_outermost():
+        return run()
+    try:
+        return run()
+    except SystemExit as ending:
+        if ending.code and ending.__context__ is not None:
+            report_broken(ending.__context__)
+        elif (plan["edited"] or narrows()) and ending.code in (0, 1, 5):
+            # The rest of a compound command still has to run, unless this run has its answer.
+            sys.exit(int(hook.should_stop()))
+        raise
+    except Exception as error:
+        report_broken(error)
+        raise
+
+
+def report_broken(error: BaseException) -> None:
+    hook.begin_session()
+    hook.emit("broken", faults=hook.describe(error))
+    hook.end_session()
+
+
 def attach(unittest: Any) -> None:
     recorder = Recorder()
-    run_suite, run_program = unittest.TestSuite.run, unittest.TestProgram.runTests
-
-    def narrows() -> bool:
-        return plan["tests"] is not None or plan["written"] is not None
+    run_suite, start_program = unittest.TestSuite.run, unittest.TestProgram.__init__
 
     def relay(result: Any, name: str) -> None:
         original = getattr(result, name)
@@ -110,7 +140,9 @@ def attach(unittest: Any) -> None:
         relayed = [name for name in vars(Recorder) if not name.startswith("_") and hasattr(result, name)]
         for name in relayed:
             relay(result, name)
-        if narrows():
+        if hook.should_stop():
+            suite._tests = []
+        elif narrows():
             suite._tests = chosen(suite)
         if plan["edited"] or narrows():
             result.failfast = False
@@ -122,12 +154,7 @@ def attach(unittest: Any) -> None:
                 delattr(result, name)
             hook.end_session()
 
-    def run_and_go_on(program: Any) -> None:
-        """The rest of a compound command still has to run, unless this run has its answer."""
-        is_experiment = (plan["edited"] or narrows()) and "WOULDFAIL_INSIDE" not in os.environ
-        try:
-            run_program(program)
-        except SystemExit as ending:
-            sys.exit(int(hook.should_stop()) if is_experiment else ending.code)
+    def start_recorded(*arguments: Any, **options: Any) -> None:
+        run_program(lambda: start_program(*arguments, **options))
 
-    unittest.TestSuite.run, unittest.TestProgram.runTests = run_recorded, run_and_go_on
+    unittest.TestSuite.run, unittest.TestProgram.__init__ = run_recorded, start_recorded
