@@ -226,6 +226,13 @@ fn a_build_counts_only_when_the_command_redoes_it() {
 }
 
 #[test]
+fn of_several_stale_files_the_one_built_from_the_change_is_named() {
+    let project = package("", "", &shop_tests(NODE_TEST).replace("../src/shop", "../dist/shop"));
+    project.sh("mkdir dist; touch dist/other.js; (cat src/shop.js; echo 'require(\"./other\");') > dist/shop.js");
+    project.check(&format!("--only src/shop.js:2 {}", directly("node --test test/"))).exits(2).says("`dist/shop.js`");
+}
+
+#[test]
 fn a_stale_bundle_cannot_be_judged_and_an_unused_one_does_no_harm() {
     let project = package("", "node --test test/", &shop_tests(NODE_TEST).replace("../src/shop", "../dist/bundle"));
     project.sh("mkdir dist; cp src/shop.js dist/bundle.js");

@@ -8,6 +8,8 @@ const CODE = /\.[cm]?[jt]sx?$/;
 const BUILD_FOLDER = /^(.*?\/)??(dist|build|lib|out|esm|cjs|\.output|\.build)\//;
 const watched = plan.watched.filter(({ path }) => CODE.test(path));
 const stems = new Set(watched.map(({ path }) => stem(path)));
+/** The sources whose copy of the same name was reported. No other is as sure to come from them. */
+const withNamesake = new Set();
 
 /**
  * Whether a file is an installed copy of this one: at the same place in a package of the same name.
@@ -51,7 +53,9 @@ function noteCopy(file) {
     if (path === copy) {
       if (probes.length) emit("loaded", { path, probed: true });
     } else if (isInstalled ? copy !== file && isInstalledCopy(file, path) : mayComeFrom(copy, path)) {
-      if (isOlderThanRun(file)) emit("elsewhere", { path, copy });
+      if (withNamesake.has(path) || !isOlderThanRun(file)) continue;
+      if (stem(copy) === stem(path)) withNamesake.add(path);
+      emit("elsewhere", { path, copy });
     }
   }
 }
