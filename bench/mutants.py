@@ -16,6 +16,9 @@ from typing import Any
 
 from harness import Bench, Timed, git, header, row, start
 
+# mutmut's wrappers fail these tests, so neither tool runs them.
+SELECTION = "not pickle and not test_contextual"
+
 
 def compare(name: str, ours: Timed, report: Any, theirs: Timed, judged: int, survivors: dict[str, str]) -> None:
     """`survivors` maps the peer's to their places. One is missed if wouldfail has no finding on that place."""
@@ -38,7 +41,7 @@ def mutmut(bench: Bench) -> None:
     """mutmut has no diff mode, so it gets the functions that the diff touches. Its survivors count on changed lines."""
     repository = bench.pull_request("mutmut", bench.release("boltons", "25.0.0"), bench.release("boltons", "26.0.0"))
     (repository / "wouldfail.toml").write_text('[rules]\nguard-lost = "off"\n')
-    ours, report = bench.wouldfail(repository, "check", "--base", "main", "--mutate", "--test-command", "python -m pytest tests")
+    ours, report = bench.wouldfail(repository, "check", "--base", "main", "--mutate", "--test-command", f"python -m pytest tests -k '{SELECTION}'")
     functions: dict[str, tuple[str, int, set[int]]] = {}
     for path in git(repository, "diff", "--name-only", "--diff-filter=d", "main", "--", "boltons/*.py").split():
         lines, module = changed_lines(repository, path), path.removesuffix(".py").replace("/", ".").removesuffix(".__init__")
@@ -47,7 +50,7 @@ def mutmut(bench: Bench) -> None:
             for prefix, node in members:
                 if isinstance(node, ast.FunctionDef) and lines & {*range(node.lineno, (node.end_lineno or 0) + 1)}:
                     functions[f"{module}.{prefix}{node.name}"] = (path, node.lineno, lines)
-    (repository / "setup.cfg").write_text("[mutmut]\npaths_to_mutate=boltons\ntests_dir=tests\n")
+    (repository / "setup.cfg").write_text(f"[mutmut]\nsource_paths=boltons\npytest_add_cli_args_test_selection=\n tests\n -k\n {SELECTION}\n")
     theirs = bench.timed(repository, [bench.bin / "mutmut", "run", *(f"{name}__mutmut_*" for name in functions)])
     results = re.findall(r"(\S+): (killed|survived|timeout|segfault)", bench.timed(repository, [bench.bin / "mutmut", "results", "--all", "true"]).output)
     survivors = {}

@@ -94,7 +94,9 @@ impl Evidence {
 }
 
 pub fn stale_copy_fix(path: &str, copy: &str) -> String {
-    format!(
-        "The tests load `{copy}`, not `{path}`. Put the build or install in the test command, as in `npm run build && npm test`, or install the project as editable, as in `pip install -e .`."
-    )
+    let how = match path.ends_with(".py") {
+        true => "Install the project as editable, as in `pip install -e .`, or put the install in the test command.",
+        false => "Put the build in the test command, as in `npm run build && npm test`.",
+    };
+    format!("The tests load `{copy}`, not `{path}`. {how}")
 }

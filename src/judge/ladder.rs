@@ -253,7 +253,11 @@ impl Ladder<'_> {
             breaks.iter().enumerate().filter(|(index, it)| breaks[..*index].iter().all(|other| other.edits != it.edits))
         {
             let Trial::Caught(witness) = evidence.trial(&mutant.edits, among)? else { continue };
-            if is_whole || evidence.on_credit(evidence.fail_again(&change.undo, std::slice::from_ref(&witness)))? {
+            // A run that died before its first test has not shown that this one needs the change.
+            let has_failed_without_it = is_whole && !failed.unbuilt;
+            if has_failed_without_it
+                || evidence.on_credit(evidence.fail_again(&change.undo, std::slice::from_ref(&witness)))?
+            {
                 return Ok(Ruling::guarded(&witness, How::Broken(breaks[index].shown.clone()), &mutant.edits));
             }
         }

@@ -153,12 +153,19 @@ fn keep_time(target: &Path, original: &Metadata) -> Result<()> {
 
 /// The text with each whole mention of one folder turned into the other.
 pub fn relocated(text: &[u8], from: &Path, to: &Path) -> Vec<u8> {
-    let (from, to) = (from.as_os_str().as_bytes(), to.as_os_str().as_bytes());
     let continues_name =
         |byte: Option<&u8>| byte.is_some_and(|it| it.is_ascii_alphanumeric() || b"-_.".contains(it) || *it > 127);
+    let name = from.file_name().unwrap_or_default().as_bytes();
+    // `checkout/../venv` is beside the checkout, and not beside the copy.
+    let leads_out = |rest: &[u8]| {
+        let beside = rest.strip_prefix(b"/../");
+        beside.is_some_and(|it| it.strip_prefix(name).is_none_or(|after| continues_name(after.first())))
+    };
+    let (from, to) = (from.as_os_str().as_bytes(), to.as_os_str().as_bytes());
     let (mut result, mut copied) = (Vec::new(), 0);
     for start in memchr::memmem::find_iter(text, from) {
-        if !continues_name(text.get(start + from.len())) && !continues_name(text[..start].last()) {
+        let rest = &text[start + from.len()..];
+        if !continues_name(rest.first()) && !continues_name(text[..start].last()) && !leads_out(rest) {
             result.extend([&text[copied..start], to].concat());
             copied = start + from.len();
         }

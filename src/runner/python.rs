@@ -12,11 +12,12 @@ use crate::change::{FileRole, Roles};
 pub const PYTHON: Runner =
     Runner { name: "python", install, is_assertion, extensions: &["py"], probe: None, intercept: None };
 
-const HOOKS: [(&str, &str); 6] = [
+const HOOKS: [(&str, &str); 7] = [
     ("sitecustomize.py", include_str!("python/sitecustomize.py")),
     ("wouldfail_hook.py", include_str!("python/wouldfail_hook.py")),
     ("wouldfail_pytest.py", include_str!("python/wouldfail_pytest.py")),
     ("wouldfail_unittest.py", include_str!("python/wouldfail_unittest.py")),
+    ("wouldfail_django.py", include_str!("python/wouldfail_django.py")),
     ("wouldfail_warm.py", include_str!("python/wouldfail_warm.py")),
     ("wouldfail_reads.py", include_str!("python/wouldfail_reads.py")),
 ];

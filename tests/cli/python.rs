@@ -26,6 +26,41 @@ fn results_arrive_through_wrappers_that_hide_the_hook() {
 }
 
 #[test]
+fn a_coverage_threshold_counts_neither_the_hooks_nor_a_short_run() {
+    let command = "coverage run -m pytest -k tax && coverage report --fail-under 65 && pytest -k free";
+    Project::new(SHOP).assert_verdicts(&format!("--test-command '{command}'")).exits(1);
+}
+
+/// A change with a test that passes without it, beside a module with this text.
+fn hollow_fix(verdict: &str, other_module: &str) -> Project {
+    Project::new(&format!(
+        "\
+@ shop.py
+ def fee(total):
+-    return 0 if total > 50 else 5
++    return 0 if total >= 50 else 5  #=> {verdict}
+@ test_shop.py
++import shop
++
++def test_free():
++    assert shop.fee(60) == 0
+@ test_other.py
+ {other_module}
+"
+    ))
+}
+
+#[test]
+fn a_module_that_skips_itself_does_not_crash_an_experiment() {
+    hollow_fix("unnoticed", "import pytest; pytest.importorskip('absent')").assert_verdicts(PYTEST);
+}
+
+#[test]
+fn a_run_that_dies_before_its_first_test_makes_no_test_a_witness() {
+    hollow_fix("errored", "import os, shop; shop.fee(50) and os._exit(3)").assert_verdicts(PYTEST);
+}
+
+#[test]
 fn tox_and_uv_install_the_scratch_tree() {
     let project = Project::new(SHOP);
     project.write("pyproject.toml", "[project]\nname = 'shop'\nversion = '1'\n[build-system]\nrequires = ['setuptools']\nbuild-backend = 'setuptools.build_meta'\n[tool.setuptools]\npy-modules = ['shop']\n");

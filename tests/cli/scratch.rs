@@ -43,6 +43,14 @@ fn an_editable_install_follows_the_scratch_tree() {
 }
 
 #[test]
+fn a_path_that_only_passes_through_the_checkout_still_leads_beside_it() {
+    let project = Project::new(SHOP);
+    project
+        .sh("mkdir $OUT/bin; printf '#!/bin/sh\\nexec python -m unittest' > $OUT/bin/suite; chmod +x $OUT/bin/suite");
+    project.run("PATH=$PWD/../bin:$PATH $WOULDFAIL check --base main --test-command suite").exits(1);
+}
+
+#[test]
 fn an_environment_inside_the_checkout_is_not_written_to() {
     installed(".venv", "-e").assert_verdicts("--test-command \"$PWD/.venv/bin/python -m unittest discover tests\"");
 }

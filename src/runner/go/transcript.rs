@@ -12,6 +12,8 @@ use crate::runner::{Event, Fault, Status};
 
 /// Starts each line that the testing package itself prints.
 const FRAMING: char = '\x16';
+/// From Go 1.27 on, these stand around what `t.Error` and `t.Fatal` print.
+const ERROR_MARKS: [char; 2] = ['\x0f', '\x0e'];
 const MAX_OUTPUT_BYTES: usize = 32 << 10;
 
 pub struct Transcript<'a> {
@@ -126,10 +128,11 @@ impl<'a> Transcript<'a> {
     }
 
     fn take_line(&mut self, line: &str) -> Result<()> {
-        let (output, framing) = line.split_once(FRAMING).unwrap_or((line, ""));
+        let unmarked = line.replace(ERROR_MARKS, "");
+        let (output, framing) = unmarked.split_once(FRAMING).unwrap_or((&unmarked, ""));
         match self.verbosity {
             Some("test2json") => print(line),
-            Some(_) => print(&line.replace(FRAMING, "")),
+            Some(_) => print(&unmarked.replace(FRAMING, "")),
             None if self.open.is_empty() && self.undecided.is_empty() => print(output),
             None => {}
         }

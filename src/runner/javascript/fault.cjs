@@ -5,6 +5,8 @@ const { stripVTControlCharacters } = require("node:util");
 const { relative } = require("./plan.cjs");
 
 const MAX_MESSAGE = 1500;
+/** fast-check, and vitest 3's `expect.poll`, keep the real failure as the cause. */
+const WRAPPER = /^(Property failed|Matcher did not succeed in time)/;
 const FRAME = /^\s+at (?:async )?(?:(.*?) \()?((?:file:\/\/)?\/.*?)(?:\?.*)?:(\d+):\d+\)?$/;
 
 /** @param {any} value */
@@ -49,7 +51,7 @@ function framesOf(stack) {
 function describe(error, path) {
   const runner = "javascript";
   try {
-    if (isError(error.cause) && error.message.startsWith("Property failed")) return describe(error.cause, path);
+    if (isError(error.cause) && WRAPPER.test(error.message)) return describe(error.cause, path);
     const message = stripVTControlCharacters(String(error.message || error.stack || error)).slice(0, MAX_MESSAGE);
     const frames = [{ file: path ?? "" }, ...framesOf(stripVTControlCharacters(String(error.stack)))];
     return { runner, types: typesOf(error), message: message + compared(error), frames };

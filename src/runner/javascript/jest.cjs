@@ -78,6 +78,8 @@ function eventHandler(file, sandbox) {
   const tests = new Map();
   /** As they were thrown: jest rewrites those of node:assert. @type {Map<object, unknown[]>} */
   const thrown = new Map();
+  /** Those whose `beforeAll` failed, which jest does not retry. @type {Set<object>} */
+  const doomed = new Set();
 
   /**
    * @param {any} block
@@ -95,6 +97,18 @@ function eventHandler(file, sandbox) {
     return hasWanted;
   }
 
+  /**
+   * @param {any} test
+   * @param {any} state
+   */
+  function retriesOf(test, state) {
+    for (let block = test.parent; block; block = block.parent) {
+      const ofBlock = state.describeRetryOptions?.get(block);
+      if (ofBlock) return Number(ofBlock.numRetries);
+    }
+    return doomed.has(test) ? 0 : Number(sandbox[Symbol.for("RETRY_TIMES")] ?? 0);
+  }
+
   return (/** @type {any} */ event, /** @type {any} */ state) => {
     const current = event.test ?? state.currentlyRunningTest;
     const test = tests.get(current);
@@ -108,13 +122,14 @@ function eventHandler(file, sandbox) {
         return choose(state.rootDescribeBlock, []);
       }
       case "test_start":
+        if (current.errors.length) doomed.add(current);
         if (shouldStop()) current.mode = "skip";
         return;
       case "test_started":
         return test && recorder.start(test);
       case "test_done": {
         const errors = current.errors.length ? (thrown.get(current) ?? current.errors.map(original)) : [];
-        const willRetry = errors.length && current.invocations <= Number(sandbox[Symbol.for("RETRY_TIMES")] ?? 0);
+        const willRetry = errors.length && current.invocations <= retriesOf(current, state);
         thrown.delete(current);
         return test && recorder.end(test, willRetry ? "skipped" : errors.length ? "failed" : "passed", errors);
       }

@@ -76,7 +76,8 @@ function before(test) {
 /** @param {any} test */
 function after(test) {
   const { error } = test;
-  const own = error && !test.isTodo && error.failureType !== "subtestsFailed" ? [error.cause ?? error] : [];
+  const mayFail = test.isTodo || Boolean(test.expectFailure && test.passed);
+  const own = error && !mayFail && error.failureType !== "subtestsFailed" ? [error.cause ?? error] : [];
   const errors = [...own, ...(failures.get(test) ?? [])];
   if (errors.length) failures.set(test.parent, [...(failures.get(test.parent) ?? []), ...errors]);
   if (!isTest(test)) {
@@ -84,7 +85,7 @@ function after(test) {
   } else if (recorder.running.has(named(test))) {
     recorder.end(
       named(test),
-      test.isTodo ? "skipped" : errors.length ? "failed" : test.skipped ? "skipped" : "passed",
+      mayFail ? "skipped" : errors.length ? "failed" : test.skipped ? "skipped" : "passed",
       errors,
     );
   }

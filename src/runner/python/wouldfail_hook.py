@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 HOME = os.path.dirname(os.path.abspath(__file__))
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 LINTERS = ("flake8", "black", "isort", "mypy", "pylint", "pyflakes", "pycodestyle", "pydocstyle", "pyright", "ruff")
+COVERAGE_REPORTS = {"report", "html", "xml", "json", "lcov", "annotate", "combine"}
 
 plan: dict[str, Any] = {}
 watched: dict[str, list[dict[str, Any]]] = {}
@@ -241,6 +242,18 @@ def patch_difflib(module: Any) -> None:
     module.ndiff = quick_ndiff
 
 
+def hide_from_coverage(module: Any) -> None:
+    """With no `source`, coverage.py would count the hooks towards the project's threshold."""
+    read = module.read_coverage_config
+
+    def read_with_omission(*arguments: Any, **options: Any) -> Any:
+        config = read(*arguments, **options)
+        config.run_omit = [*(config.run_omit or []), os.path.join(HOME, "*")]
+        return config
+
+    module.read_coverage_config = read_with_omission
+
+
 def describe(error: BaseException, trace: TracebackType | None = None) -> list[dict[str, Any]]:
     """An exception as plain facts; a group gives one entry per member."""
     members = getattr(error, "exceptions", None)
@@ -340,6 +353,12 @@ def program_name() -> str:
     return os.path.basename(words[0]) if words else ""
 
 
+def reports_coverage() -> bool:
+    """A report takes seconds, and a threshold that a few tests miss would end a compound command."""
+    words = [os.path.basename(word) for word in command_line()]
+    return not COVERAGE_REPORTS.isdisjoint(words[words.index("coverage") + 1 :][:1])
+
+
 def load(name: str, path: str = "") -> Any:
     """A module by its file, by default a sibling of this one, wherever sys.path has moved on to."""
     module = sys.modules[name] = type(sys)(name)
@@ -356,6 +375,9 @@ def install() -> None:
     is_outermost = "WOULDFAIL_INSIDE" not in os.environ
     if plan["edited"] and is_outermost and program in LINTERS:
         os._exit(0)
+    is_experiment = plan["edited"] or plan["tests"] is not None or plan["written"] is not None
+    if is_experiment and is_outermost and program == "coverage" and reports_coverage():
+        os._exit(0)
     if plan["edited"] and not is_outermost:
         note_crashes()
     sys.path[:] = [in_scratch(entry) for entry in sys.path]
@@ -363,8 +385,10 @@ def install() -> None:
     patch_loading()
     after_import["_pytest.config"] = lambda module: load("wouldfail_pytest").attach(module)
     after_import["unittest"] = lambda module: load("wouldfail_unittest").attach(module)
+    after_import["django"] = lambda module: load("wouldfail_django").attach(module)
     after_import["subprocess"] = patch_subprocess
-    for name, attach in after_import.items():
+    after_import["coverage.config"] = hide_from_coverage
+    for name, attach in list(after_import.items()):
         if name in sys.modules:
             attach(sys.modules[name])
     if plan["serves"] and is_outermost and program in ("pytest", "py.test", "unittest"):

@@ -86,8 +86,7 @@ class Recorder:
         if self.narrows:
             config.option.numprocesses, config.option.dist = 0, "no"
         if plan["edited"]:
-            # Rendering a traceback costs more than most tests do.
-            sys.modules["_pytest.nodes"].Node._repr_failure_py = lambda _node, error, style=None: error.exconly()
+            shorten_failures(sys.modules["_pytest.nodes"].Node)
         outcome: Any = yield
         self.finish()
         if is_experiment and not outcome.excinfo and outcome.get_result() in (0, 1, 2, 5):
@@ -177,6 +176,12 @@ class Recorder:
             self.faults += hook.describe(call.excinfo.value)[:5] if call.excinfo and len(self.faults) < 10 else []
         elif report.skipped and self.status == "passed" and (call.when != "call" or not is_subtest()):
             self.status = "skipped"
+
+
+def shorten_failures(node_class: Any) -> None:
+    """Rendering a traceback costs more than most tests do. Style "line" is how pytest reads why a module skipped itself."""
+    render = node_class._repr_failure_py
+    node_class._repr_failure_py = lambda node, error, style=None: render(node, error, style) if style == "line" else error.exconly()
 
 
 def is_subtest() -> bool:
