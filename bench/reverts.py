@@ -146,10 +146,10 @@ def small(bench: Bench) -> None:
 
     def is_clean(change: Any) -> bool:
         near = [other for other in everything if other["path"] == change["path"] and abs(other["start_line"] - change["start_line"]) < 30]
-        is_alone = all(other["verdict"] in ("guarded", "exempt") for other in near)
-        return is_alone and change["reason"] == "undone" and change["witness"].startswith("tests.")
+        is_alone = all(other["verdict"] in ("guarded", "exempt", "needed") for other in near)
+        return is_alone and change["verdict"] == "guarded" and change["witness"].startswith("tests.")
 
-    clean = [change for change in everything if is_clean(change)]
+    clean = sorted(filter(is_clean, everything), key=lambda change: change["reason"] != "undone")
     header("Changes", "All guarded", "Suite", "keel", "wouldfail", "In suite runs", "Speed-up", "`--baseline skip`", "In suite runs")
     suite = 0.0
     for count in (1, 3, 25):

@@ -9,7 +9,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::command::{Exit, Host, Run, Terminal, action, audit, check, demo, merge, scan};
 use crate::problem::Problem;
-use crate::repo::{Comparison, Head, Repo};
+use crate::repo::{Comparison, Repo};
 use crate::settings::{FILE_NAME, Output, Settings, SettingsFile, cause_of, locate};
 use crate::{github, progress};
 
@@ -93,12 +93,14 @@ fn execute(arguments: &[OsString], host: &dyn Host, run: &mut Run) -> Result<()>
         Command::Check(flags) => {
             let (mut repo, settings) = open(arguments, &flags, host, run)?;
             let comparison = Comparison { base: host.base(&mut repo, &settings)?, head: host.head(&repo)? };
-            if comparison.head == Head::Commit(comparison.base) {
-                run.report
-                    .notes
-                    .push("HEAD is its own base, so nothing was compared. `base` names another.".to_owned());
+            check::run(&repo, comparison, &settings, progress::for_stderr().as_ref(), &mut run.report)?;
+            let is_empty =
+                run.report.changes.is_empty() && run.report.left_out.is_empty() && run.report.coverage.is_none();
+            if is_empty && comparison.base == repo.head_commit()? {
+                let note = "HEAD is its own base, so nothing was compared. `--base HEAD~1` checks the last commit.";
+                run.report.notes.push(note.to_owned());
             }
-            check::run(&repo, comparison, &settings, progress::for_stderr().as_ref(), &mut run.report)
+            Ok(())
         }
         Command::Audit { revisions, grep, settings } => {
             let (repo, settings) = open(arguments, &settings, host, run)?;

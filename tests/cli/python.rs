@@ -250,3 +250,10 @@ fn a_failure_that_is_slow_to_word_is_no_hang() {
     )
     .assert_verdicts("--test-command 'python -m unittest'");
 }
+
+#[test]
+fn a_check_of_the_main_branch_itself_says_how_to_name_a_base() {
+    let project = Project::new(SHOP);
+    project.sh("git checkout -q main");
+    project.check(PYTEST).exits(0).says("--base HEAD~1");
+}
