@@ -28,11 +28,15 @@ impl Memoised {
     pub fn of(outline: &Outline) -> Self {
         let declared = outline.body.live().filter(|it| it.kind == Kind::Declaration);
         let globals: HashSet<_> = declared.filter_map(|it| it.name.as_deref()).collect();
+        let imports = outline.body.all().into_iter().filter(|it| matches!(it.kind, Kind::Import(_)));
+        let imports = imports.flat_map(|it| words(&it.text()).map(str::to_owned).collect::<Vec<_>>());
+        let definitions = outline.body.live().filter(|it| it.is_definition()).map(short_name);
+        let outer: Names = imports.chain(definitions).chain(globals.iter().map(|&it| it.to_owned())).collect();
         let mut functions: HashMap<String, Vec<&Statement>> = HashMap::new();
         let (mut memoised, mut unexplored) = (Self::default(), Vec::new());
         for function in outline.body.all().into_iter().filter(|it| it.kind == Kind::Function) {
             functions.entry(short_name(function)).or_default().push(function);
-            match keeping(function, &globals) {
+            match keeping(function, &globals, &outer) {
                 Keeping::Nothing => continue,
                 Keeping::Perhaps => memoised.called.extend(used_by(function)),
                 Keeping::ForTheProcess => unexplored.push(function),
@@ -71,7 +75,8 @@ fn used_by(statement: &Statement) -> Names {
     names_in(statement.source, statement.tokens(), &[Role::Variable, Role::Member])
 }
 
-fn keeping(function: &Statement, globals: &HashSet<&str>) -> Keeping {
+/// `outer` is every name at the top of the file, of which `globals` are the variables.
+fn keeping(function: &Statement, globals: &HashSet<&str>, outer: &Names) -> Keeping {
     let source = function.source;
     let inside = function.all();
     let stores_globally = |it: &&Statement| {
@@ -83,8 +88,9 @@ fn keeping(function: &Statement, globals: &HashSet<&str>) -> Keeping {
     if is_decorated || inside[1..].iter().any(stores_globally) {
         return Keeping::ForTheProcess;
     }
-    // A local variable called `cache` ends with the call, unless it stands for a global.
-    let is_own = |it: &&&Statement| used_by(it).iter().all(|name| !globals.contains(name.as_str()));
+    // A local variable called `cache` ends with the call, unless it may stand for something from outside.
+    let is_own =
+        |it: &&&Statement| used_by(it).is_disjoint(outer) && names_in(source, it.tokens(), &[Role::Member]).is_empty();
     let bindings = inside[1..].iter().filter(|it| it.bodies().next().is_none()).filter(is_own);
     let locals = names_in(source, bindings.flat_map(|it| it.tokens()), &[Role::Binding]);
     let names = |roles| names_in(source, function.tokens(), roles).into_iter().filter(|name| is_sign(name));

@@ -30,9 +30,7 @@ impl Evidence {
     pub fn sure_trial(&self, edits: &[Edit], among: Among) -> Step<Trial> {
         let trial = self.trial(edits, among)?;
         let Trial::Failed(failed) = &trial else { return Ok(trial) };
-        if failed.unbuilt && !failed.unstarted
-            || !self.facts.exhaustive && self.on_credit(self.fail_again(edits, failed.few()))?
-        {
+        if failed.unbuilt && !failed.unstarted || !self.facts.exhaustive && self.is_down_to(edits, failed)? {
             return Ok(trial);
         }
         let selection = match among {

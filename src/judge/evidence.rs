@@ -113,7 +113,9 @@ impl Evidence {
         match answer {
             Ok(value) if owed.is_empty() => Ok((value, self.consulted.take())),
             Ok(_) => Err(owed),
-            Err(needs) => Err([needs, owed].concat()),
+            Err(needs) if owed.is_empty() => Err(needs),
+            // A refusal ends the check, so it may not rest on credit either.
+            Err(needs) => Err(needs.into_iter().filter(|it| !matches!(it, Need::Refusal(_))).chain(owed).collect()),
         }
     }
 

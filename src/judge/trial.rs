@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::evidence::{Evidence, Need, Step};
+use super::evidence::{Evidence, Need, Step, together};
 use crate::edit::Edit;
 use crate::lab::{Experiment, Failure, FailureKind, Outcome, Selection, TestId};
 
@@ -152,13 +152,12 @@ impl Evidence {
         let pool = self.pooled.get(edits).ok_or_else(|| vec![Need::Pooled(edits.to_vec())])?;
         let suite: Vec<_> = self.baseline()?.passed.keys().cloned().collect();
         let failing = self.not_passed(self.of(Experiment::clone(pool))?, &suite, &[]);
-        let untried: Vec<_> = failing.iter().filter(|test| !tried.contains(test)).cloned().collect();
-        if untried.is_empty() {
+        if failing.is_empty() {
             return Ok(Trial::Survived);
         }
         // Edits that each pass can fail together. If a few tests show that by themselves, they can also clear each edit.
-        let together = Experiment { edits: pool.edits.clone(), ..Experiment::only(&failing) };
-        if failing.len() <= FIRST_BATCH.max(suite.len() / 4) && self.of(together)?.passed.is_empty() {
+        if failing.len() <= FIRST_BATCH.max(suite.len() / 4) && self.need_no_other_test(&pool.edits, &failing)? {
+            let untried: Vec<_> = failing.into_iter().filter(|test| !tried.contains(test)).collect();
             let trial = self.trial(edits, Among::Tests(&untried))?;
             if !matches!(&trial, Trial::Failed(failed) if !self.is_down_to(edits, failed)?) {
                 return Ok(trial);
@@ -167,6 +166,14 @@ impl Evidence {
             return Err(vec![Need::Halve(Arc::clone(pool))]);
         }
         self.sure_trial(edits, Among::Suite)
+    }
+
+    /// Whether these tests, by themselves, all fail with the edits and all pass without them.
+    /// One that leans on the tests before it can be heard only in the suite.
+    fn need_no_other_test(&self, edits: &[Edit], tests: &[TestId]) -> Step<bool> {
+        let runs = [edits, &[]].map(|edits| self.of(Experiment { edits: edits.to_vec(), ..Experiment::only(tests) }));
+        let runs = together(runs)?;
+        Ok(runs[0].passed.is_empty() && self.not_passed(runs[1], tests, &[]).is_empty())
     }
 
     /// One run and a control, with nothing confirmed: for mutants, which do not block.

@@ -3,6 +3,9 @@
 use super::{Head, Mutant, Mutator, Operator};
 use crate::syntax::{Kind, Node, Rewrite, Slot, Statement, ancestors, descend, named_children};
 
+/// It gets past `except Exception`, and ends a child process with a code that no test expects.
+const PYTHON_TRIPWIRE: &str = "raise SystemExit(113)";
+
 impl<'a> Mutator<'a> {
     pub(super) fn of_statement(self, head: Head<'a>) -> Vec<Mutant> {
         if !head.is_simple() {
@@ -42,7 +45,7 @@ impl<'a> Mutator<'a> {
             ));
         }
         if in_function && (mutants.is_empty() || grammar.compiled) {
-            mutants.push(self.crash_before(node));
+            mutants.push(self.crash_before(node, grammar.crash_statement));
         }
         mutants
     }
@@ -64,9 +67,9 @@ impl<'a> Mutator<'a> {
         Some(Mutant { is_idle: true, ..mutant })
     }
 
-    fn crash_before(self, node: Node) -> Mutant {
+    fn crash_before(self, node: Node, statement: &str) -> Mutant {
         let grammar = self.source.grammar;
-        let crash = format!("{}{}", grammar.crash_statement, if grammar.tail_values { " " } else { "; " });
+        let crash = format!("{statement}{}", if grammar.tail_values { " " } else { "; " });
         let is_bare = node.parent().is_some_and(|parent| parent.kind() == "match_arm");
         let rewrite = if is_bare { Rewrite::around(format!("{{ {crash}"), " }") } else { Rewrite::around(crash, "") };
         self.wrapping(Operator::Crash, node, &rewrite, "made to raise")
@@ -80,7 +83,8 @@ impl<'a> Mutator<'a> {
         let is_plain =
             stands_in_block && first.function.is_some() && !heads.iter().any(|head| head.clause.is_decorator);
         let branches = heads.iter().filter(|head| !head.is_simple() && !head.statement.is_definition()).count();
-        (is_plain && branches < 2).then(|| self.crash_before(node))
+        let statement = if grammar.indented { PYTHON_TRIPWIRE } else { grammar.crash_statement };
+        (is_plain && branches < 2).then(|| self.crash_before(node, statement))
     }
 
     /// A declaration stays, because the code after it would only stop being a program.

@@ -4,6 +4,7 @@
 mod support;
 
 mod action;
+mod agreement;
 mod coverage;
 mod coverage_diff;
 mod coverage_paths;
