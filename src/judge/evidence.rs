@@ -170,6 +170,11 @@ impl Evidence {
         tests
     }
 
+    /// By a test, or outside any.
+    pub fn is_reached(&self, run: &Outcome, sites: &[Site]) -> bool {
+        !self.reaching(run, sites).is_empty() || self.is_reached_outside_tests(run, sites)
+    }
+
     pub fn is_reached_outside_tests(&self, run: &Outcome, sites: &[Site]) -> bool {
         self.indices(sites).any(|index| run.reached_outside_tests.contains(&index))
     }

@@ -111,8 +111,7 @@ pub fn reconsidered(
     guarded: &[(&Change, &str, &[Edit])],
 ) -> Step<Option<Ruling>> {
     let (baseline, arm) = (evidence.baseline()?, change.version_guard.as_slice());
-    let is_entered = !evidence.reaching(baseline, arm).is_empty() || evidence.is_reached_outside_tests(baseline, arm);
-    if !arm.is_empty() && !is_entered && baseline.loaded.contains_key(&change.place.path) {
+    if !arm.is_empty() && !evidence.is_reached(baseline, arm) && baseline.loaded.contains_key(&change.place.path) {
         return Ok(Some(Ruling::Exempt("code for another version of the language".to_owned())));
     }
     if let Some(reason) = change.declares.as_ref().filter(|_| change.plan == Plan::Break && gap.ran != Ran::Never) {

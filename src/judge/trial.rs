@@ -155,7 +155,7 @@ impl Evidence {
         if failing.is_empty() {
             return Ok(Trial::Survived);
         }
-        // Edits that each pass can fail together. If a few tests show that by themselves, they can also clear each edit.
+        // Edits that each pass can fail together. A few tests that show that by themselves can also clear each edit.
         if failing.len() <= FIRST_BATCH.max(suite.len() / 4) && self.need_no_other_test(&pool.edits, &failing)? {
             let untried: Vec<_> = failing.into_iter().filter(|test| !tried.contains(test)).collect();
             let trial = self.trial(edits, Among::Tests(&untried))?;
