@@ -1,24 +1,29 @@
 //! Runs the experiments that the judge asks for, on every worker, until each question has its answer.
 
+mod agenda;
 mod crew;
 mod pool;
+mod trace;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use agenda::{Agenda, Credit};
 use anyhow::Result;
 use crew::{Crew, Finished};
-use pool::Pool;
+use pool::Pools;
+use trace::trace;
 
 use crate::judge::{Evidence, Need, Step};
-use crate::lab::{Ending, Experiment, Lab, Outcome, Selection};
+use crate::lab::{Ending, Lab, Outcome, Selection};
 use crate::problem::Problem;
 use crate::progress::Progress;
 use crate::report::Stats;
 
-const MAX_CREDIT: Duration = Duration::from_secs(120);
+/// What a question waits for: `None` once it is answered, and nothing when it must be asked again.
+type Waiting = Option<Vec<Need>>;
 
 pub type Visitor<'a> = Box<dyn FnMut(&Path) + 'a>;
 
@@ -32,9 +37,8 @@ pub struct Inquiry<'a> {
     crew: Crew,
     jobs: usize,
     deadline: Instant,
-    /// From then on, owed runs go first.
-    credit_ends: Instant,
-    pools: Vec<Pool>,
+    credit: Credit,
+    pools: Pools,
     progress: &'a dyn Progress,
     /// Given the scratch tree as a green baseline left it.
     on_baseline: Visitor<'a>,
@@ -75,8 +79,8 @@ impl<'a> Inquiry<'a> {
             crew: Crew::new(lab),
             jobs,
             deadline,
-            credit_ends: credit_ends(deadline),
-            pools: Vec::new(),
+            credit: Credit::within(deadline),
+            pools: Pools::default(),
             progress,
             on_baseline,
         }
@@ -93,22 +97,9 @@ impl<'a> Inquiry<'a> {
         if self.batch.is_some() {
             self.evidence.forget_edited_runs();
         }
-        // `None` once answered. Empty when the question must be asked again.
-        let mut waiting: Vec<Option<Vec<Need>>> = vec![Some(Vec::new()); count];
+        let mut waiting: Vec<Waiting> = vec![Some(Vec::new()); count];
         loop {
-            let mut index = 0;
-            while let Some(needs) = waiting.get(index) {
-                if needs.as_ref().is_some_and(|needs| needs.is_empty() || needs.iter().any(|need| self.is_met(need))) {
-                    let is_shaky = !self.evidence.flaky.is_empty();
-                    let answer = self.evidence.ask(|| question(index, &self.evidence));
-                    waiting[index] =
-                        answer.map(|(value, outcomes)| settle(index, Answer { value, outcomes, is_shaky })).err();
-                }
-                index += 1;
-                if self.obey(waiting[index - 1].as_deref().unwrap_or_default())? {
-                    (waiting, index) = (vec![Some(Vec::new()); count], 0);
-                }
-            }
+            self.ask_again(&mut waiting, &question, &mut settle)?;
             let mut for_baseline =
                 self.needs_baseline.then(|| self.evidence.baseline().err()).flatten().unwrap_or_default();
             if self.obey(&for_baseline)? {
@@ -140,6 +131,29 @@ impl<'a> Inquiry<'a> {
         }
     }
 
+    /// Asks each question for which something that it waited for has come.
+    fn ask_again<T>(
+        &mut self,
+        waiting: &mut [Waiting],
+        question: &impl Fn(usize, &Evidence) -> Step<T>,
+        settle: &mut impl FnMut(usize, Answer<T>),
+    ) -> Result<()> {
+        let mut index = 0;
+        while let Some(needs) = waiting.get_mut(index) {
+            if needs.as_ref().is_some_and(|needs| needs.is_empty() || needs.iter().any(|need| self.is_met(need))) {
+                let is_shaky = !self.evidence.flaky.is_empty();
+                let answer = self.evidence.ask(|| question(index, &self.evidence));
+                *needs = answer.map(|(value, outcomes)| settle(index, Answer { value, outcomes, is_shaky })).err();
+            }
+            index += 1;
+            if self.obey(needs.as_deref().unwrap_or_default())? {
+                waiting.fill(Some(Vec::new()));
+                index = 0;
+            }
+        }
+        Ok(())
+    }
+
     fn is_met(&self, need: &Need) -> bool {
         match need {
             Need::Run(experiment) | Need::Owed(experiment) => self.evidence.outcomes.contains_key(experiment),
@@ -154,7 +168,7 @@ impl<'a> Inquiry<'a> {
         for need in needs {
             match need {
                 Need::SetAside(flake) => drop(self.evidence.flaky.insert(flake.test.clone(), flake.clone())),
-                Need::Halve(experiment) => self.halve(experiment),
+                Need::Halve(experiment) => self.pools.halve(experiment, &mut self.evidence),
                 Need::OneWorker => self.evidence.one_worker = true,
                 Need::Refusal(problem) => return Err(problem.clone().into()),
                 Need::Run(_) | Need::Pooled(_) | Need::Likely(_) | Need::Owed(_) => continue,
@@ -164,44 +178,18 @@ impl<'a> Inquiry<'a> {
         Ok(false)
     }
 
-    /// Fills the free workers. Short runs go first, since they decide what the long ones are.
+    /// Fills the free workers, and calls off the runs that are no longer wanted.
     fn dispatch(&mut self, needs: &[&Need]) -> Result<()> {
-        let runs =
-            || needs.iter().filter_map(|need| if let Need::Run(experiment) = need { Some(experiment) } else { None });
-        let likely = || {
-            needs.iter().filter_map(|need| if let Need::Likely(experiment) = need { Some(experiment) } else { None })
-        };
-        let owed =
-            || needs.iter().filter_map(|need| if let Need::Owed(experiment) = need { Some(experiment) } else { None });
-        let is_short = |it: &&Experiment| !it.alone && (it.tests != Selection::All || it.edits.is_empty());
-        if runs().find(is_short).is_none() {
-            let pooled: HashSet<_> = self.pools.iter().flatten().collect();
-            let members =
-                needs.iter().filter_map(|need| if let Need::Pooled(edits) = need { Some(edits) } else { None });
-            let mut members: Vec<_> = members.filter(|edits| !pooled.contains(edits)).cloned().collect();
-            members.sort();
-            members.dedup();
-            self.pools.extend(pool::pack(members));
-            self.resolve_pools();
+        let agenda = Agenda::of(needs);
+        if !agenda.has_short_run() {
+            self.pools.admit(&agenda.survivors, &mut self.evidence);
         }
-        // A likely run starts only on a worker that the baseline leaves idle, and then goes on while it is likely.
-        let is_early = self.needs_baseline && self.evidence.baseline().is_err();
-        let pools: Vec<_> = self.pools.iter().map(pool::experiment).collect();
-        if owed().next().is_none() {
-            self.credit_ends = credit_ends(self.deadline);
-        }
-        let is_overdue = !is_early && Instant::now() > self.credit_ends;
-        let in_order = owed()
-            .filter(|_| is_overdue)
-            .chain(runs().filter(is_short))
-            .chain(&pools)
-            .chain(runs().filter(|it| !it.alone))
-            .chain(owed().filter(|it| !it.alone))
-            .chain(likely().filter(|_| is_early))
-            .chain(runs())
-            .chain(owed());
+        let awaits_baseline = self.needs_baseline && self.evidence.baseline().is_err();
+        let is_overdue = self.credit.is_overdue(&agenda) && !awaits_baseline;
+        let pools = self.pools.experiments();
+        let in_order = agenda.in_order(&pools, awaits_baseline, is_overdue);
         let wanted: Vec<_> = in_order.filter(|it| !self.evidence.outcomes.contains_key(it)).collect();
-        self.crew.call_off(|running| wanted.contains(&running) || likely().any(|it| it == running));
+        self.crew.call_off(|running| wanted.contains(&running) || agenda.likely.contains(&running));
         let jobs = if self.evidence.one_worker { 1 } else { self.jobs };
         for experiment in wanted {
             let busy = self.crew.running().count();
@@ -228,62 +216,6 @@ impl<'a> Inquiry<'a> {
             (self.on_baseline)(&root);
         }
         self.evidence.record(experiment, Outcome { sequence: self.stats.test_runs, ..outcome });
-        self.resolve_pools();
-    }
-
-    /// Tells the members of each pool that has run where to look.
-    fn resolve_pools(&mut self) {
-        for members in self.pools.extract_if(.., |pool| self.evidence.outcomes.contains_key(&pool::experiment(pool))) {
-            let experiment = Arc::new(pool::experiment(&members));
-            self.evidence.pooled.extend(members.into_iter().map(|edits| (edits, Arc::clone(&experiment))));
-        }
-    }
-
-    fn halve(&mut self, experiment: &Arc<Experiment>) {
-        let mut members: Pool = self
-            .evidence
-            .pooled
-            .extract_if(|_, shared| Arc::ptr_eq(shared, experiment))
-            .map(|(edits, _)| edits)
-            .collect();
-        members.sort();
-        let half = members.split_off(members.len() / 2);
-        self.pools.extend([members, half].into_iter().filter(|pool| !pool.is_empty()));
-        self.resolve_pools();
-    }
-}
-
-/// A verdict is kept only once nothing is owed on it, so a long check settles up now and then, and before its budget ends.
-fn credit_ends(deadline: Instant) -> Instant {
-    let now = Instant::now();
-    now + MAX_CREDIT.min(deadline.saturating_duration_since(now) / 2)
-}
-
-/// With WOULDFAIL_TRACE set, one line per run, to see where the time goes.
-#[expect(clippy::print_stderr)]
-fn trace(experiment: &Experiment, outcome: &Outcome) {
-    let Some(level) = std::env::var_os("WOULDFAIL_TRACE") else { return };
-    let edits = experiment
-        .edits
-        .first()
-        .map_or("no edit".to_owned(), |it| format!("{}@{} ({} edits)", it.path, it.start, experiment.edits.len()));
-    let tests = match &experiment.tests {
-        Selection::All => "suite".to_owned(),
-        Selection::Only(tests) => format!("{} tests", tests.len()),
-        Selection::Written(_) => "written tests".to_owned(),
-    };
-    let failure = outcome
-        .failures
-        .first()
-        .map(|it| format!("{:?} {} {:.100}", it.kind, it.test, it.message))
-        .or(outcome.broken.first().cloned());
-    let alone = if experiment.alone { ", alone" } else { "" };
-    let (seconds, passed, ending) = (outcome.time.as_secs_f32(), outcome.passed.len(), outcome.ending);
-    eprintln!(
-        "{seconds:6.2}s {edits:?}, {tests}{alone}: {ending:?}, {passed} passed {:?}",
-        failure.unwrap_or_default()
-    );
-    if level == "output" {
-        eprintln!("{}", outcome.output);
+        self.pools.resolve(&mut self.evidence);
     }
 }
