@@ -1,5 +1,6 @@
 //! The steps that the commands are made of. Each puts questions to the judge, and its answers into the report.
 
+mod bounds;
 mod findings;
 mod foreign;
 mod gauge;

@@ -1,16 +1,16 @@
-//! Takes changes to their verdicts, within the bounds that the user set.
+//! Takes changes to their verdicts, and those into the report.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::findings;
 use super::session::{Question, Reply, Session, Subjects};
+use super::{bounds, findings};
 use crate::change::{Change, Plan};
-use crate::judge::{How, Ladder, Ruling, reconsidered};
+use crate::edit::Edit;
+use crate::judge::{Gap, How, Ladder, Ruling, reconsidered};
 use crate::lab::TestId;
 use crate::memory::{self, id_of};
-use crate::problem::Problem;
 use crate::report::{self, Coverage, Report, Side, Verdict};
 use crate::settings::Settings;
 
@@ -30,46 +30,8 @@ pub struct Docket {
 
 impl Docket {
     pub fn new(changes: Vec<Change>, settings: &Settings) -> Result<Self> {
-        let mut listed: Vec<_> = (0..changes.len()).collect();
-        listed.sort_by_key(|&index| &changes[index].place);
-        // Several removals can sit on one line for one reason.
-        listed.dedup_by(|a, b| {
-            !changes[*a].plan.needs_tests()
-                && (&changes[*a].place, &changes[*a].plan) == (&changes[*b].place, &changes[*b].plan)
-        });
-        let names = |only: &String, change: &Change| {
-            let (path, line) = only
-                .rsplit_once(':')
-                .and_then(|(path, line)| Some((path, Some(line.parse().ok()?))))
-                .unwrap_or((only, None));
-            let path = std::path::Path::new(path.trim_start_matches("./"));
-            let is_file = [path.to_owned(), settings.working_directory.clone().unwrap_or_default().join(path)]
-                .iter()
-                .any(|it| std::path::Path::new(&change.place.path).starts_with(it));
-            is_file && line.is_none_or(|line| change.lines().contains(&line))
-        };
-        if let Some(only) = settings.only.iter().find(|only| !changes.iter().any(|change| names(only, change))) {
-            return Err(Problem::new(
-                format!("No change is at `{only}`."),
-                "Give --only a path and a line as a report shows them.",
-            )
-            .into());
-        }
-        listed
-            .retain(|&index| settings.only.is_empty() || settings.only.iter().any(|only| names(only, &changes[index])));
-        let mut tried: Vec<_> = listed.iter().copied().filter(|&index| changes[index].plan.needs_tests()).collect();
-        tried.truncate(settings.max_changes.unwrap_or(usize::MAX));
-        if let Some(shard) = settings.shard {
-            // Whether a part of new code is needed can depend on the others, so a file's new code stays together.
-            let group =
-                |index: usize| (&changes[index].place.path, Some(index).filter(|_| changes[index].plan != Plan::Break));
-            let mut groups: Vec<_> = tried.iter().map(|&index| group(index)).collect();
-            groups.sort_unstable();
-            groups.dedup();
-            let is_ours = |index: &usize| shard.owns(groups.binary_search(&group(*index)).unwrap_or(0));
-            listed.retain(is_ours);
-            tried.retain(is_ours);
-        }
+        let mut listed = bounds::listed(&changes, settings)?;
+        let tried = bounds::tried(&mut listed, &changes, settings);
         Ok(Self {
             changes,
             commits: Vec::new(),
@@ -94,76 +56,79 @@ impl Docket {
     }
 
     pub fn judge(&mut self, session: &mut Session) -> Result<()> {
-        let (changes, tried) = (&self.changes, &self.tried);
-        let questions: Vec<_> = tried.iter().map(|&index| question(session, &changes[index], changes)).collect();
-        let hints: Vec<_> = tried
-            .iter()
-            .map(|&index| session.memory.as_ref()?.hint(&hint_id(&changes[index])).map(TestId::from))
-            .collect();
-        let ask = |nth: usize, evidence: &_| {
-            Ladder { evidence, change: &changes[tried[nth]], all: changes }.ruling(hints[nth].as_ref())
-        };
-        let result = session.answer(
-            &questions,
-            ask,
-            |_, it| it.reads(!matches!(it.value, Ruling::Guarded { .. })),
-            &mut self.replies,
-        );
-
-        // Where every run is the whole suite, the baseline is the control, so one more must show that it still holds.
-        let is_fresh_witness = |reply: &Reply<Ruling>| matches!(reply, Some((Ruling::Guarded { .. }, Some(_))));
-        let result = result.and_then(|()| {
-            if self.replies.iter().any(is_fresh_witness) { session.check_again(&questions) } else { Ok(()) }
-        });
+        let questions: Vec<_> = self.tried_changes().map(|change| question(session, change, &self.changes)).collect();
+        let result = self.climb_ladders(session, &questions);
         if result.is_err() || session.lacks_baseline() {
             self.withdraw();
         }
-        let (changes, tried) = (&self.changes, &self.tried);
-        let rulings = || {
-            tried
-                .iter()
-                .zip(&self.replies)
-                .enumerate()
-                .filter_map(|(nth, (&index, reply))| Some((nth, &changes[index], &reply.as_ref()?.0)))
-        };
-        let guarded: Vec<_> = rulings()
-            .filter_map(|(_, change, ruling)| {
-                if let Ruling::Guarded { witness, edits, .. } = ruling {
-                    Some((change, witness.as_str(), &edits[..]))
-                } else {
-                    None
-                }
-            })
-            .collect();
-        for (change, witness, _) in &guarded {
-            session.memory.iter().for_each(|memory| memory.keep_hint(&hint_id(change), witness));
+        if let Some(memory) = &session.memory {
+            self.guarded().iter().for_each(|(change, witness, _)| memory.keep_hint(&hint_id(change), witness));
         }
         result?;
-        let gaps: Vec<_> = rulings()
-            .filter_map(
-                |(nth, change, ruling)| if let Ruling::Gap(gap) = ruling { Some((nth, change, gap)) } else { None },
-            )
-            .collect();
-        let gaps: Vec<_> = gaps
-            .into_iter()
-            .filter(|(_, change, gap)| gap.is_new_code || change.version_guard.is_some() || change.declares.is_some())
-            .collect();
+        self.reconsider_gaps(session, &questions)
+    }
+
+    fn climb_ladders(&mut self, session: &mut Session, questions: &[Question]) -> Result<()> {
+        let hint = |change| session.memory.as_ref()?.hint(&hint_id(change)).map(TestId::from);
+        let hints: Vec<_> = self.tried_changes().map(hint).collect();
+        let (all, tried) = (&self.changes, &self.tried);
+        session.answer(
+            questions,
+            |turn, evidence| Ladder { evidence, change: &all[tried[turn]], all }.ruling(hints[turn].as_ref()),
+            |_, answer| answer.reads(!matches!(answer.value, Ruling::Guarded { .. })),
+            &mut self.replies,
+        )?;
+        // Where every run is the whole suite, the baseline is the control, so one more must show that it still holds.
+        let is_fresh_witness = |reply: &Reply<Ruling>| matches!(reply, Some((Ruling::Guarded { .. }, Some(_))));
+        if self.replies.iter().any(is_fresh_witness) { session.check_again(questions) } else { Ok(()) }
+    }
+
+    /// Asks again about the gaps that the rulings on other changes may close.
+    fn reconsider_gaps(&mut self, session: &mut Session, questions: &[Question]) -> Result<()> {
+        let may_close =
+            |change: &Change, gap: &Gap| gap.is_new_code || change.version_guard.is_some() || change.declares.is_some();
+        let gaps = self.rulings().filter_map(|(turn, change, ruling)| match ruling {
+            Ruling::Gap(gap) if may_close(change, gap) => Some((turn, (change, gap))),
+            _ => None,
+        });
+        let (turns, gaps): (Vec<_>, Vec<_>) = gaps.unzip();
+        let guarded = self.guarded();
         let others = session.question(&"guarded", guarded.iter().flat_map(|(.., edits)| *edits)).id;
-        let again: Vec<_> =
-            gaps.iter().map(|(nth, ..)| session.question(&(&questions[*nth].id, &others), [])).collect();
-        let mut second = Vec::new();
-        let ask =
-            |at: usize, evidence: &crate::judge::Evidence| reconsidered(evidence, gaps[at].1, gaps[at].2, &guarded);
-        let result = session.answer(&again, ask, |_, answer| answer.reads(true), &mut second);
-        let positions: Vec<_> = gaps.iter().map(|(nth, ..)| *nth).collect();
-        for (nth, reply) in positions.into_iter().zip(second) {
+        let again: Vec<_> = turns.iter().map(|&turn| session.question(&(&questions[turn].id, &others), [])).collect();
+        let mut replies = Vec::new();
+        let result = session.answer(
+            &again,
+            |at, evidence| reconsidered(evidence, gaps[at].0, gaps[at].1, &guarded),
+            |_, answer| answer.reads(true),
+            &mut replies,
+        );
+        for (turn, reply) in turns.into_iter().zip(replies) {
             match reply {
-                Some((Some(ruling), why)) => self.replies[nth] = Some((ruling, why)),
+                Some((Some(ruling), why)) => self.replies[turn] = Some((ruling, why)),
                 Some((None, _)) => {}
-                None => self.replies[nth] = None,
+                None => self.replies[turn] = None,
             }
         }
         result
+    }
+
+    fn tried_changes(&self) -> impl Iterator<Item = &Change> {
+        self.tried.iter().map(|&index| &self.changes[index])
+    }
+
+    /// The changes that have a ruling, each with its turn.
+    fn rulings(&self) -> impl Iterator<Item = (usize, &Change, &Ruling)> {
+        let replies = self.tried_changes().zip(&self.replies).enumerate();
+        replies.filter_map(|(turn, (change, reply))| Some((turn, change, &reply.as_ref()?.0)))
+    }
+
+    /// The changes that have a witness, each with the edits that it caught.
+    fn guarded(&self) -> Vec<(&Change, &str, &[Edit])> {
+        let witnessed = self.rulings().filter_map(|(_, change, ruling)| match ruling {
+            Ruling::Guarded { witness, edits, .. } => Some((change, witness.as_str(), &edits[..])),
+            Ruling::Needed(_) | Ruling::Exempt(_) | Ruling::Gap(_) => None,
+        });
+        witnessed.collect()
     }
 
     /// What was found beside a baseline that then failed is not certified. A cancelled run keeps what it has.
