@@ -1,52 +1,24 @@
-//! Turns pieces into `Change`s: their lines, their breaks, and where tests can be seen to reach them.
+//! Turns pieces into `Change`s: what undoes each, what breaks it, and which of the two to try.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::ops::Range;
+mod lines;
+mod shared;
+mod sites;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::rc::Rc;
 
-use super::memoised::Memoised;
+use lines::{changed_lines, deletion_line};
+use shared::Shared;
+use sites::{site, sites, version_guard};
+
 use super::names::short_name;
 use super::parts::{self, Part};
-use super::piece::{Piece, Region, Scope, names_in};
+use super::piece::{Piece, Scope, names_in};
 use super::{Change, Plan, Tie, line_beside, place, shown};
 use crate::edit::{self, Edit};
 use crate::mutant::{Head, Mutant, Mutator, Operator};
 use crate::report::Side;
-use crate::syntax::{Kind, Role, Site, Statement, Token, words};
-
-/// What is worked out once for all the changes of a function, or of a file.
-#[derive(Default)]
-struct Shared {
-    results: RefCell<HashMap<FunctionStart, Rc<[Mutant]>>>,
-    /// By the start of a head.
-    head_breaks: RefCell<HashMap<(String, usize), Vec<Mutant>>>,
-    memoised: RefCell<HashMap<String, Memoised>>,
-}
-
-type FunctionStart = (String, usize);
-
-impl Shared {
-    fn is_memoised(&self, scope: &Scope, function: &Statement) -> bool {
-        let mut files = self.memoised.borrow_mut();
-        let memoised = files.entry(scope.path().to_owned()).or_insert_with(|| Memoised::of(&scope.file.new));
-        memoised.holds(function, &called_as(scope, function))
-    }
-
-    /// The entries of a long table are many changes with one head.
-    fn breaks(&self, region: &Region) -> Vec<Mutant> {
-        let (path, source) = (region.scope.path(), region.scope.source);
-        let make = || Mutator { path, source }.breaks(&region.heads);
-        let ([head], []) = (&region.heads[..], &region.statements[..]) else { return make() };
-        self.head_breaks.borrow_mut().entry((path.to_owned(), head.clause.head.start)).or_insert_with(make).clone()
-    }
-
-    fn result_breaks<'a>(&self, scope: &Scope<'a>, function: &'a Statement<'a>) -> Rc<[Mutant]> {
-        let make =
-            || Mutator { path: scope.path(), source: scope.source }.result_breaks(&scope.file.new, function).into();
-        Rc::clone(self.results.borrow_mut().entry((scope.path().to_owned(), function.span.start)).or_insert_with(make))
-    }
-}
+use crate::syntax::{Kind, Role, Statement, Token, words};
 
 pub fn changes(pieces: &[Piece]) -> Vec<Change> {
     let shared = Shared::default();
@@ -212,30 +184,14 @@ fn of_part<'a>(pieces: &[Piece], piece: &Piece<'a>, part: &Part<'a>, shared: &Sh
     breaks.retain(|it| !is_skip(it) || Some(it.lines.start) == innermost);
     let last = part.heads[part.heads.len() - 1];
     let on_load = last.function.is_none() && last.statement.kind != Kind::Function;
-    let bound = names_in(scope.source, part.actions().flat_map(|head| &head.clause.tokens), &[Role::Binding]);
-    let mentions = |tokens: &mut dyn Iterator<Item = &Token>, name: &str| {
-        tokens.filter(|it| text.get(it.span.clone()) == name).count()
-    };
-    let is_used = |name: &String| {
-        let own = mentions(&mut part.heads.iter().flat_map(|head| &head.clause.tokens), name);
-        let elsewhere = || {
-            pieces.iter().any(|other| {
-                !std::ptr::eq(other, piece)
-                    && other.new.scope.source.mentions(name)
-                    && other.new.all_names().contains(name)
-            })
-        };
-        name.starts_with("__") || mentions(&mut piece.new.tokens(), name) > own || on_load && elsewhere()
-    };
+    let declares = only_declares(piece, part) && binds_used_name(pieces, piece, part, on_load);
     let is_abstract = part.branch().is_none()
         && part.actions().all(|head| text.get(head.clause.head.clone()).starts_with("raise NotImplementedError"));
     let plan = match () {
         () if breaks.is_empty() || is_abstract && piece.is_new_definition() => {
             Plan::Needed("a declaration, with nothing in it to break".to_owned())
         }
-        () if on_load && only_declares(piece, part) && bound.iter().any(is_used) => {
-            Plan::Needed("other new code uses it".to_owned())
-        }
+        () if on_load && declares => Plan::Needed("other new code uses it".to_owned()),
         () => Plan::Break,
     };
     let starts = part
@@ -260,8 +216,7 @@ fn of_part<'a>(pieces: &[Piece], piece: &Piece<'a>, part: &Part<'a>, shared: &Sh
         function: scope.outer_function().or(functions.first().copied()).map(|it| called_as(scope, it)),
         runs_on_load: on_load,
         outlives: on_load || scope.outer_function().iter().chain(&functions).any(|it| shared.is_memoised(scope, it)),
-        declares: (only_declares(piece, part) && bound.iter().any(is_used))
-            .then(|| "the code after it uses it".to_owned()),
+        declares: declares.then(|| "the code after it uses it".to_owned()),
         result_breaks: functions
             .last()
             .copied()
@@ -272,6 +227,27 @@ fn of_part<'a>(pieces: &[Piece], piece: &Piece<'a>, part: &Part<'a>, shared: &Sh
         definition: functions.first().and_then(|function| function.name.clone()),
         ..Change::default()
     }
+}
+
+/// Whether other new code uses a name that the part binds. Other pieces can use only what is bound on load.
+fn binds_used_name(pieces: &[Piece], piece: &Piece, part: &Part, on_load: bool) -> bool {
+    let source = piece.new.scope.source;
+    let bound = names_in(source, part.actions().flat_map(|head| &head.clause.tokens), &[Role::Binding]);
+    let mentions = |tokens: &mut dyn Iterator<Item = &Token>, name: &str| {
+        tokens.filter(|it| source.text.get(it.span.clone()) == name).count()
+    };
+    let is_used = |name: &String| {
+        let own = mentions(&mut part.heads.iter().flat_map(|head| &head.clause.tokens), name);
+        let elsewhere = || {
+            pieces.iter().any(|other| {
+                !std::ptr::eq(other, piece)
+                    && other.new.scope.source.mentions(name)
+                    && other.new.all_names().contains(name)
+            })
+        };
+        name.starts_with("__") || mentions(&mut piece.new.tokens(), name) > own || on_load && elsewhere()
+    };
+    bound.iter().any(is_used)
 }
 
 /// Whether a part only gives first values to plain variables, outside any branch.
@@ -312,72 +288,9 @@ fn overrides(piece: &Piece) -> bool {
         })
 }
 
-/// The lines of a region that the line diff shows as changed, or else all of them.
-fn changed_lines(region: &Region, in_base: bool) -> Range<u32> {
-    let lines = region.scope.source.text.lines_of(&region.span);
-    let hunks = region.scope.file.diff.hunks.iter().map(|hunk| if in_base { &hunk.old } else { &hunk.new });
-    let inside: Vec<_> = hunks.map(|hunk| hunk.start.max(lines.start)..hunk.end.min(lines.end)).collect();
-    let (touched, emptied): (Vec<_>, Vec<_>) =
-        inside.iter().filter(|it| it.start <= it.end).partition(|it| !it.is_empty());
-    match (
-        touched.first().zip(touched.last()),
-        emptied.iter().find(|it| lines.start < it.start && it.start < lines.end),
-    ) {
-        (Some((first, last)), _) => first.start..last.end,
-        (None, Some(gap)) => gap.start..gap.start + 1,
-        (None, None) => lines,
-    }
-}
-
-/// The head's line before which the removed text stood.
-fn deletion_line(piece: &Piece) -> u32 {
-    let (old, new) = (&piece.old, &piece.new);
-    let line = old.scope.source.text.line_at(old.span.start);
-    let hunk = old
-        .scope
-        .file
-        .diff
-        .hunks
-        .iter()
-        .find(|hunk| hunk.old.contains(&line) && std::ptr::eq(old.scope.file, new.scope.file));
-    let text = &new.scope.source.text;
-    let restored_at = text.line_at(new.span.start) + u32::from(!text.opens_line(new.span.start));
-    hunk.map_or(restored_at, |hunk| restored_at.clamp(hunk.new.start, hunk.new.end))
-}
-
-fn site(scope: &Scope, statement: &Statement) -> Vec<Site> {
-    Site::reaching(scope.path(), &scope.file.new, statement.span.start)
-}
-
-/// For a deletion, the statement after it, or else the one before it.
-fn sites(piece: &Piece) -> Vec<Site> {
-    let (scope, at) = (&piece.new.scope, piece.new.span.start);
-    let own =
-        scope.body.live().find(|it| at < it.span.end).or(scope.body.statements.iter().rfind(|it| !it.node.is_extra()));
-    own.or(scope.around.last().copied()).map(|statement| site(scope, statement)).unwrap_or_default()
-}
-
 /// What callers write. Constructors and operators are called through their class.
 fn called_as(scope: &Scope, function: &Statement) -> String {
     let name = short_name(function);
     let class = scope.around.iter().rfind(|it| it.kind == Kind::Container);
     class.filter(|_| name.ends_with("__") || name == "constructor").map_or(name, |class| short_name(class))
-}
-
-/// The start of the arm that holds the code at `at`, or else the first, of a guard on the language's version.
-fn version_guard(scope: &Scope, heads: &[Head], at: usize) -> Option<Site> {
-    let is_flag = |word: &str| {
-        word.strip_prefix("PY").is_some_and(|rest| rest == "PY" || rest.trim_start_matches('_').starts_with(['2', '3']))
-    };
-    let tests_version = |head: &str| {
-        head.contains("sys.version_info") || head.contains("sys.implementation") || words(head).any(is_flag)
-    };
-    let is_guard = |it: &&Statement| {
-        scope.source.grammar.conditionals.contains(&it.node.kind())
-            && it.clauses.iter().any(|clause| tests_version(&scope.source.text.get(clause.head.clone())))
-    };
-    let added = heads.iter().filter(|_| heads.len() > 1).map(|head| head.statement);
-    let guard = scope.around.iter().copied().chain(added).rfind(is_guard)?;
-    let arm = guard.bodies().find(|body| at <= body.span.end)?;
-    site(scope, arm.live().next()?).into_iter().next()
 }

@@ -1,16 +1,24 @@
 //! pytest and unittest, through a hook that Python loads at start-up.
 
+mod fault;
+
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Bench, Environment, Fault, Runner, prepend};
+use super::{Bench, Environment, Runner, prepend};
 use crate::change::{FileRole, Roles};
 
-pub const PYTHON: Runner =
-    Runner { name: "python", install, is_assertion, extensions: &["py"], probe: None, intercept: None };
+pub const PYTHON: Runner = Runner {
+    name: "python",
+    install,
+    is_assertion: fault::is_assertion,
+    extensions: &["py"],
+    probe: None,
+    intercept: None,
+};
 
 const HOOKS: [(&str, &str); 6] = [
     ("sitecustomize.py", include_str!("python/sitecustomize.py")),
@@ -105,61 +113,4 @@ pub fn packages(files: &BTreeSet<String>, roles: &Roles) -> BTreeSet<String> {
 fn import_root<'p>(path: &'p str, files: &BTreeSet<String>) -> &'p str {
     let mut folders = Path::new(path).ancestors().skip(1).filter_map(Path::to_str);
     folders.find(|folder| !files.contains(&format!("{folder}/__init__.py"))).unwrap_or_default()
-}
-
-fn is_assertion(fault: &Fault, bench: &Bench) -> bool {
-    if fault.is("DocTestFailure")
-        || fault.is("MultipleDoctestFailures") && !fault.message.contains("UnexpectedException")
-    {
-        return true;
-    }
-    let is_doctest = fault.message.starts_with("Failed doctest test");
-    let is_matcher = fault.is("AssertionError") || fault.is("Failed") && !fault.message.starts_with("Timeout");
-    if !is_matcher
-        || is_doctest
-        || matches!(fault.context.as_str(), "NameError" | "UnboundLocalError" | "ImportError" | "ModuleNotFoundError")
-    {
-        return is_doctest && fault.message.contains("\nExpected");
-    }
-    let is_installed_copy = |file: &str| {
-        let module = file.rsplit_once("-packages/").map(|(_, rest)| rest).filter(|rest| !rest.contains("/test"));
-        module.and_then(|rest| rest.split(['/', '.']).next()).is_some_and(|name| bench.project.packages.contains(name))
-    };
-    let own = fault.frames.iter().enumerate().rev().find_map(|(depth, frame)| {
-        let is_test = if is_installed_copy(&frame.file) { Some(false) } else { bench.is_test_code(&frame.file) };
-        // A project may ship assertion helpers, or keep a test where no convention expects one.
-        let is_helper = frame.function.starts_with("assert_")
-            && frame.file.split(['/', '.']).any(|it| matches!(it.trim_start_matches('_'), "testing" | "testutils"));
-        let is_outermost_test = frame.function.starts_with("test")
-            && !fault.frames[..depth].iter().any(|it| bench.own_file(&it.file).is_some());
-        Some((frame, is_test? || is_helper || is_outermost_test, &fault.frames[depth + 1..]))
-    });
-    let Some((frame, true, below)) = own else { return false };
-    let line = bench.line_of(frame);
-    let gives_up = below.last().is_some_and(|it| it.function == "fail") && below.len() == 1 || line.contains(".fail(");
-    let always_fails = gives_up
-        || [
-            "assert False",
-            "assert 0",
-            "raise ",
-            "self.assertTrue(False",
-            "self.assertIsNone(e",
-            "assert e is None",
-            "assert not e",
-        ]
-        .iter()
-        .any(|it| line.starts_with(it) || line.contains(&format!(": {it}")));
-    (fault.context.is_empty() || !always_fails) && !relays_swallowed(fault, &line)
-}
-
-/// Whether a line fails only because a harness caught an exception and made a result of it.
-fn relays_swallowed(fault: &Fault, line: &str) -> bool {
-    fault.swallowed.iter().any(|(name, kind)| {
-        let expects_none =
-            [format!("not {name}.exception"), format!("{name}.exception is None"), format!("{name}.exit_code == 0")];
-        let is_slip = ["TypeError", "AttributeError", "NameError", "UnboundLocalError", "KeyError", "IndexError"]
-            .contains(&kind.as_str());
-        expects_none.iter().any(|it| line.contains(it))
-            || is_slip && line.contains(&format!("{name}.")) && !line.contains(".exception")
-    })
 }
