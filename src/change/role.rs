@@ -19,22 +19,60 @@ pub enum FileRole {
     LeftOut(&'static str),
 }
 
-const TEST_FOLDERS: &str = "tests test __tests__ __mocks__ __snapshots__ __fixtures__ testdata testFixtures";
-const VENDOR_FOLDERS: &str = "vendor _vendor vendored third_party third-party node_modules site-packages .venv";
+const TEST_FOLDERS: [&str; 8] =
+    ["tests", "test", "__tests__", "__mocks__", "__snapshots__", "__fixtures__", "testdata", "testFixtures"];
+const VENDOR_FOLDERS: [&str; 8] =
+    ["vendor", "_vendor", "vendored", "third_party", "third-party", "node_modules", "site-packages", ".venv"];
 /// These count only at the top of a package: deeper down, they are as likely to be parts of the product.
-const TOP_FOLDERS: [(&str, FileRole); 4] = [
-    ("spec specs testing e2e cypress fixtures unittests testsuite tests test-d fuzz", FileRole::Test),
-    ("docs doc website", FileRole::LeftOut("docs and data")),
+const TOP_FOLDERS: [(&[&str], FileRole); 4] = [
     (
-        "examples example _examples samples demo benchmarks benchmark benches bench performance",
+        &[
+            "spec",
+            "specs",
+            "testing",
+            "e2e",
+            "cypress",
+            "fixtures",
+            "unittests",
+            "testsuite",
+            "tests",
+            "test-d",
+            "fuzz",
+        ],
+        FileRole::Test,
+    ),
+    (&["docs", "doc", "website"], FileRole::LeftOut("docs and data")),
+    (
+        &[
+            "examples",
+            "example",
+            "_examples",
+            "samples",
+            "demo",
+            "benchmarks",
+            "benchmark",
+            "benches",
+            "bench",
+            "performance",
+        ],
         FileRole::LeftOut("examples and benchmarks"),
     ),
-    ("dist", FileRole::LeftOut("generated")),
+    (&["dist"], FileRole::LeftOut("generated")),
 ];
 const MANIFESTS: [&str; 8] =
     ["package.json", "Cargo.toml", "pyproject.toml", "setup.py", "go.mod", "pom.xml", "build.gradle", "Gemfile"];
-const TOOL_FILES: &str =
-    "setup.py noxfile.py manage.py fabfile.py hatch_build.py versioneer.py build.rs gulpfile.js Gruntfile.js mage.go";
+const TOOL_FILES: [&str; 10] = [
+    "setup.py",
+    "noxfile.py",
+    "manage.py",
+    "fabfile.py",
+    "hatch_build.py",
+    "versioneer.py",
+    "build.rs",
+    "gulpfile.js",
+    "Gruntfile.js",
+    "mage.go",
+];
 
 #[derive(Clone)]
 pub struct Roles {
@@ -91,7 +129,6 @@ impl Roles {
 
     fn by_convention(&self, path: &str) -> FileRole {
         let (folders, name) = path.rsplit_once('/').unwrap_or(("", path));
-        let listed = |list: &str, name: &str| list.split(' ').any(|entry| entry == name);
         let is_package_top =
             |folder: &str| folder.is_empty() || MANIFESTS.iter().any(|it| self.root.join(folder).join(it).exists());
         let in_main = path.contains("src/main/");
@@ -102,16 +139,15 @@ impl Roles {
                 .next()
                 .filter(|word| ["examples", "tests", "benchmarks"].contains(word))
                 .unwrap_or(folder);
-            if listed(VENDOR_FOLDERS, folder) {
+            if VENDOR_FOLDERS.contains(&folder) {
                 return FileRole::LeftOut("vendored");
-            } else if !in_main && (listed(TEST_FOLDERS, folder) || folder.ends_with(".Tests") || folder == "Tests") {
+            } else if !in_main && (TEST_FOLDERS.contains(&folder) || folder.ends_with(".Tests") || folder == "Tests") {
                 return FileRole::Test;
             } else if folder.starts_with('.') {
                 return FileRole::LeftOut("tool configuration");
-            } else if let Some((_, role)) = TOP_FOLDERS
-                .iter()
-                .find(|(list, _)| (listed(list, folder) || listed(list, last_word)) && is_package_top(&path[..above]))
-            {
+            } else if let Some((_, role)) = TOP_FOLDERS.iter().find(|(list, _)| {
+                (list.contains(&folder) || list.contains(&last_word)) && is_package_top(&path[..above])
+            }) {
                 return if is_test_name(name) && *role != FileRole::LeftOut("generated") {
                     FileRole::Test
                 } else {
@@ -120,7 +156,7 @@ impl Roles {
             }
             above += folder.len() + 1;
         }
-        let is_tool = listed(TOOL_FILES, name)
+        let is_tool = TOOL_FILES.contains(&name)
             || name.contains(".config.")
             || name.contains(".conf.")
             || name.contains(".setup.");

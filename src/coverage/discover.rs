@@ -14,15 +14,31 @@ use crate::problem::Problem;
 use crate::syntax::extension;
 
 /// A folder with one of these is a package, which may have reports of its own.
-const MANIFESTS: &str = "package.json pyproject.toml setup.py go.mod Cargo.toml pom.xml build.gradle build.gradle.kts \
-                         build.sbt composer.json Gemfile CMakeLists.txt pubspec.yaml mix.exs";
-const SAMPLE_FOLDERS: &str = "fixtures __fixtures__ testdata test-data third_party";
+const MANIFESTS: [&str; 14] = [
+    "package.json",
+    "pyproject.toml",
+    "setup.py",
+    "go.mod",
+    "Cargo.toml",
+    "pom.xml",
+    "build.gradle",
+    "build.gradle.kts",
+    "build.sbt",
+    "composer.json",
+    "Gemfile",
+    "CMakeLists.txt",
+    "pubspec.yaml",
+    "mix.exs",
+];
+const SAMPLE_FOLDERS: [&str; 5] = ["fixtures", "__fixtures__", "testdata", "test-data", "third_party"];
 /// They hold much else, so the search does not enter just any folder under them.
-const BUILD_FOLDERS: &str = "target build out site reports logs artifacts cov cover test-results test-reports";
+const BUILD_FOLDERS: [&str; 11] =
+    ["target", "build", "out", "site", "reports", "logs", "artifacts", "cov", "cover", "test-results", "test-reports"];
 /// Anything under a folder whose name starts like one of these is searched.
-const REPORT_FOLDERS: &str = "coverage .coverage jacoco kover cobertura clover llvm-cov tarpaulin TestResults";
+const REPORT_FOLDERS: [&str; 9] =
+    ["coverage", ".coverage", "jacoco", "kover", "cobertura", "clover", "llvm-cov", "tarpaulin", "TestResults"];
 /// Large, and never home to a report.
-const BULKY_FOLDERS: &str = "lcov-report html tmp .tmp assets In llvm-cov-target";
+const BULKY_FOLDERS: [&str; 7] = ["lcov-report", "html", "tmp", ".tmp", "assets", "In", "llvm-cov-target"];
 const MAX_DEPTH: usize = 6;
 
 pub struct ReportFile {
@@ -62,8 +78,8 @@ fn split_mapping(setting: &str) -> Result<(&str, Option<Override>), Problem> {
 /// Looks in each package, and in each folder above a change.
 pub fn found(request: &Request, tracked: &[String]) -> Result<Vec<ReportFile>> {
     let working_folder = working_folder(request);
-    let is_manifest = |path: &&String| listed_in(MANIFESTS, file_name(path)) || extension(path).ends_with("sproj");
-    let is_foreign = |name: &str| DEPENDENCY_FOLDERS.contains(&name) || listed_in(SAMPLE_FOLDERS, name);
+    let is_manifest = |path: &&String| MANIFESTS.contains(&file_name(path)) || extension(path).ends_with("sproj");
+    let is_foreign = |name: &str| DEPENDENCY_FOLDERS.contains(&name) || SAMPLE_FOLDERS.contains(&name);
     let packages = tracked.iter().filter(is_manifest).filter_map(|path| folders_above(path).next());
     let packages = packages.filter(|folder| folder.starts_with(&working_folder) && !folder.split('/').any(is_foreign));
     let paths = request.files.iter().map(|file| &file.path).chain([&working_folder]);
@@ -98,10 +114,10 @@ fn reports_at(home: &Path) -> Vec<PathBuf> {
     let may_hold_reports = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         let mut way = entry.path().iter().rev().take(entry.depth()).map(|name| name.to_string_lossy());
-        let is_for_reports = |name: &str| REPORT_FOLDERS.split(' ').any(|start| name.starts_with(start));
-        let is_closed = listed_in(BULKY_FOLDERS, &name) || DEPENDENCY_FOLDERS.contains(&&*name);
+        let is_for_reports = |name: &str| REPORT_FOLDERS.iter().any(|start| name.starts_with(start));
+        let is_closed = BULKY_FOLDERS.contains(&&*name) || DEPENDENCY_FOLDERS.contains(&&*name);
         !is_closed
-            && (listed_in(BUILD_FOLDERS, &name) || name.starts_with("scala-") || way.any(|it| is_for_reports(&it)))
+            && (BUILD_FOLDERS.contains(&&*name) || name.starts_with("scala-") || way.any(|it| is_for_reports(&it)))
     };
     let entries = WalkDir::new(home).min_depth(1).max_depth(MAX_DEPTH).into_iter();
     let entries = entries.filter_entry(|entry| !entry.file_type().is_dir() || may_hold_reports(entry)).flatten();
@@ -112,26 +128,25 @@ fn is_report(path: &Path) -> bool {
     let lowercase = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
     let name = lowercase(path);
     let Some((stem, ending)) = name.rsplit_once('.') else { return false };
-    let mentions = |words: &str| words.split(' ').any(|word| stem.contains(word));
+    let mentions = |words: &[&str]| words.iter().any(|word| stem.contains(word));
     match ending {
         _ if name == ".coverage" => true,
         // Parallel runs leave `.coverage.HOST.PID.RANDOM`.
         _ if name.starts_with(".coverage.") => {
-            !listed_in("lock tmp toml yml yaml ini", ending) && !ending.contains('-')
+            !["lock", "tmp", "toml", "yml", "yaml", "ini"].contains(&ending) && !ending.contains('-')
         }
         "lcov" | "coverprofile" => true,
-        "info" => mentions("cov"),
+        "info" => mentions(&["cov"]),
         "xml" if stem == "report" => {
-            path.ancestors().take(4).any(|above| listed_in("jacoco kover coverage", &lowercase(above)))
+            path.ancestors().take(4).any(|above| ["jacoco", "kover", "coverage"].contains(&&*lowercase(above)))
         }
-        "xml" => stem == "cov" || mentions("coverage cobertura jacoco clover") && !mentions("opencover scoverage"),
-        "json" => listed_in("coverage coverage-final .resultset", stem),
-        "out" => mentions("cover") || listed_in("c cov profile", stem),
-        "txt" | "cov" | "dat" => listed_in("coverage.txt coverage.cov coverage.dat profile.cov", &name),
+        "xml" => {
+            stem == "cov"
+                || mentions(&["coverage", "cobertura", "jacoco", "clover"]) && !mentions(&["opencover", "scoverage"])
+        }
+        "json" => ["coverage", "coverage-final", ".resultset"].contains(&stem),
+        "out" => mentions(&["cover"]) || ["c", "cov", "profile"].contains(&stem),
+        "txt" | "cov" | "dat" => ["coverage.txt", "coverage.cov", "coverage.dat", "profile.cov"].contains(&&*name),
         _ => false,
     }
-}
-
-fn listed_in(list: &str, name: &str) -> bool {
-    list.split_ascii_whitespace().any(|listed| listed == name)
 }

@@ -11,7 +11,24 @@ use anyhow::{Context, Result};
 use super::copy::Copier;
 
 /// What a run may leave behind for the next: dependencies and build output, which their tools keep fresh.
-const KEPT: &str = "__pycache__ node_modules target .tox .nox .venv venv build dist .gradle obj bin .git sitecustomize.py uv.lock Cargo.lock";
+const KEPT: [&str; 16] = [
+    "__pycache__",
+    "node_modules",
+    "target",
+    ".tox",
+    ".nox",
+    ".venv",
+    "venv",
+    "build",
+    "dist",
+    ".gradle",
+    "obj",
+    "bin",
+    ".git",
+    "sitecustomize.py",
+    "uv.lock",
+    "Cargo.lock",
+];
 
 type Stamp = Option<(u64, SystemTime)>;
 
@@ -105,8 +122,7 @@ impl<'a> Tree<'a> {
             }
             for stray in others_in(root, folder, files).difference(others) {
                 let name = stray.file_name().unwrap_or_default().to_string_lossy();
-                if !KEPT.split(' ').any(|kept| kept == name) && !name.ends_with(".egg-info") && !holds_own_files(stray)
-                {
+                if !KEPT.contains(&&*name) && !name.ends_with(".egg-info") && !holds_own_files(stray) {
                     fs::remove_file(root.join(stray)).or_else(|_| fs::remove_dir_all(root.join(stray))).ok();
                 }
             }

@@ -12,17 +12,58 @@ use crate::settings::Settings;
 use crate::syntax::{extension, grammar_for};
 
 /// Lock files and test configuration, by the start of their names.
-const CONFIGURATION: &str = "pyproject.toml setup.cfg setup.py tox.ini noxfile.py pytest.ini pytest.toml .pytest. requirements Pipfile \
-    poetry.lock uv.lock pdm.lock pylock. .python-version package.json package-lock.json yarn.lock pnpm- bun.lock jest.config vite.config \
-    vitest. .mocharc .babelrc babel.config tsconfig .nvmrc .npmrc go.mod go.sum go.work Cargo. rust-toolchain nextest.toml pom.xml \
-    build.gradle Gemfile composer. Makefile makefile justfile .env";
+const CONFIGURATION: [&str; 43] = [
+    "pyproject.toml",
+    "setup.cfg",
+    "setup.py",
+    "tox.ini",
+    "noxfile.py",
+    "pytest.ini",
+    "pytest.toml",
+    ".pytest.",
+    "requirements",
+    "Pipfile",
+    "poetry.lock",
+    "uv.lock",
+    "pdm.lock",
+    "pylock.",
+    ".python-version",
+    "package.json",
+    "package-lock.json",
+    "yarn.lock",
+    "pnpm-",
+    "bun.lock",
+    "jest.config",
+    "vite.config",
+    "vitest.",
+    ".mocharc",
+    ".babelrc",
+    "babel.config",
+    "tsconfig",
+    ".nvmrc",
+    ".npmrc",
+    "go.mod",
+    "go.sum",
+    "go.work",
+    "Cargo.",
+    "rust-toolchain",
+    "nextest.toml",
+    "pom.xml",
+    "build.gradle",
+    "Gemfile",
+    "composer.",
+    "Makefile",
+    "makefile",
+    "justfile",
+    ".env",
+];
 /// Variables that runners read.
 const VARIABLES: [&str; 9] = ["PYTEST_", "PYTHON", "TOX", "DJANGO_", "NODE_", "GOFLAGS", "RUSTFLAGS", "TZ", "LC_ALL"];
 const PYTHON_PACKAGES: &str = "import os, sys; print(sys.version, sorted(n for p in sys.path if os.path.isdir(p) for n in os.listdir(p) if n.endswith('-info')))";
 
 pub fn is_configuration(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path);
-    CONFIGURATION.split_whitespace().any(|start| name.starts_with(start))
+    CONFIGURATION.iter().any(|start| name.starts_with(start))
 }
 
 /// `sources` are the files to be edited, which tell whose toolchains matter.
