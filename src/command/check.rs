@@ -11,8 +11,9 @@ use crate::mutant::Placed;
 use crate::problem::Problem;
 use crate::progress::Progress;
 use crate::repo::{Comparison, FileDiff, Repo};
-use crate::report::{Finding, Report, Side};
+use crate::report::{Finding, Place, Report, Side};
 use crate::rule::{Level, Rule};
+use crate::runner::Project;
 use crate::settings::{FILE_NAME, Settings, Unit};
 use crate::suite::TestFile;
 use crate::syntax;
@@ -136,22 +137,7 @@ impl Check<'_> {
 
     fn with_tests(&self, progress: &dyn Progress, report: &mut Report) -> Result<Option<LostGuards>> {
         let (settings, project) = (self.settings, self.survey.project(self.settings)?);
-        let mut changes = self.changes(self.production);
-        self.survey.mark_memoised(&mut changes);
-        let docket =
-            Docket::new(if settings.unit == Unit::File { change::join_by_file(changes) } else { changes }, settings)?;
-        let mut subjects =
-            Subjects { written: self.tests.iter().filter_map(TestFile::written).collect(), ..Subjects::default() };
-        self.production.iter().for_each(|file| subjects.add_file(file));
-        docket.add_subjects(&mut subjects);
-        let mutants = if settings.mutate { examine::changed_mutants(self.production, &docket) } else { Vec::new() };
-        subjects.sites.extend(mutants.iter().flat_map(|placed| placed.sites.clone()));
-        let is_whole_check = settings.only.is_empty() && settings.junit.is_empty() && settings.is_first_shard();
-        let seeks_lost_guards = is_whole_check && Rule::GuardLost.level(&settings.levels) != Level::Off;
-        let guards =
-            seeks_lost_guards.then(|| LostGuards::new(&project, self.production, &self.tests, &mut subjects)).flatten();
-
-        let mut work = Work { docket, guards, mutants };
+        let (mut work, subjects) = self.work(&project)?;
         let needs_report = self.gauge.needs_baseline();
         let mut result = Ok(());
         if work.docket.needs_tests() || work.guards.is_some() || !work.mutants.is_empty() || needs_report {
@@ -170,6 +156,26 @@ impl Check<'_> {
             .extend(coverage.iter().flat_map(|coverage| self.gauge.findings(coverage, &work.docket.changes)));
         report.coverage = coverage;
         Ok(work.guards)
+    }
+
+    /// What to ask of the tests, and all that the lab may edit or probe for it.
+    fn work(&self, project: &Project) -> Result<(Work, Subjects)> {
+        let settings = self.settings;
+        let mut changes = self.changes(self.production);
+        self.survey.mark_memoised(&mut changes);
+        let docket =
+            Docket::new(if settings.unit == Unit::File { change::join_by_file(changes) } else { changes }, settings)?;
+        let mut subjects =
+            Subjects { written: self.tests.iter().filter_map(TestFile::written).collect(), ..Subjects::default() };
+        self.production.iter().for_each(|file| subjects.add_file(file));
+        docket.add_subjects(&mut subjects);
+        let mutants = if settings.mutate { examine::changed_mutants(self.production, &docket) } else { Vec::new() };
+        subjects.sites.extend(mutants.iter().flat_map(|placed| placed.sites.clone()));
+        let is_whole_check = settings.only.is_empty() && settings.junit.is_empty() && settings.is_first_shard();
+        let seeks_lost_guards = is_whole_check && Rule::GuardLost.level(&settings.levels) != Level::Off;
+        let guards =
+            seeks_lost_guards.then(|| LostGuards::new(project, self.production, &self.tests, &mut subjects)).flatten();
+        Ok((Work { docket, guards, mutants }, subjects))
     }
 
     fn experiment(&self, session: &mut Session, work: &mut Work, report: &mut Report) -> Result<()> {
@@ -208,7 +214,7 @@ impl Check<'_> {
     }
 }
 
-fn waiver_note(place: &crate::report::Place, reason: &str) -> String {
+fn waiver_note(place: &Place, reason: &str) -> String {
     format!("`{}:{}` is waived: {reason}", place.path, place.start_line)
 }
 
