@@ -10,7 +10,7 @@ use reach::Reach;
 
 use super::evidence::{Evidence, Need, Step, together};
 use super::ruling::{Gap, How, Ran, Ruling};
-use super::trial::{Among, FIRST_BATCH, Failed, Trial};
+use super::trial::{Among, FIRST_BATCH, Trial};
 use crate::change::{Change, Plan};
 use crate::edit::Edit;
 use crate::lab::{Experiment, TestId};
@@ -101,7 +101,7 @@ impl Ladder<'_> {
         let is_idle = reach.may_pool && reach.ran == Ran::Never;
         let Some(tripwire) = self.change.tripwire.as_ref().filter(|_| is_idle) else { return Ok(None) };
         let is_unnoticed = matches!(self.evidence.pooled_trial(&tripwire.edits, &[])?, Trial::Survived);
-        Ok(is_unnoticed.then(|| Gap { tried: vec![tripwire.shown.clone()], ..Gap::default() }))
+        Ok(is_unnoticed.then(|| Gap::surviving(tripwire)))
     }
 
     /// Code that runs on load gets no help from the baseline's probes, so its whole-suite run need not wait for them.
@@ -112,13 +112,32 @@ impl Ladder<'_> {
     }
 
     fn climb(&self, depth: Depth) -> Step<Ruling> {
-        let (ruling, rewrite) = (self.climb_alone(depth)?, &self.change.rewrite);
-        let Ruling::Guarded { witness, .. } = &ruling else { return Ok(ruling) };
-        let is_noticed = rewrite.is_empty()
-            || !self.evidence.facts.exhaustive
-                && !matches!(self.evidence.glance(rewrite, Among::Tests(&[witness.as_str().into()]))?, Trial::Survived)
-            || !matches!(self.attempt(rewrite, depth)?, Trial::Survived);
-        Ok(if is_noticed { ruling } else { Ruling::Gap(Gap { is_rewrite: true, ..Gap::default() }) })
+        match self.climb_alone(depth)? {
+            Ruling::Guarded { witness, .. } if !self.is_rewrite_noticed(&witness, depth)? => {
+                Ok(Ruling::Gap(Gap { is_rewrite: true, ..Gap::default() }))
+            }
+            ruling => Ok(ruling),
+        }
+    }
+
+    /// Whether tests notice the whole rewrite undone, if the change is part of one. Its witness is asked first.
+    fn is_rewrite_noticed(&self, witness: &str, depth: Depth) -> Step<bool> {
+        let (evidence, rewrite) = (self.evidence, &self.change.rewrite[..]);
+        let is_real = |trial: Trial| match trial {
+            Trial::Caught(_) => Ok(true),
+            Trial::Survived => Ok(false),
+            Trial::Failed(failed) if failed.unbuilt && !failed.unstarted => Ok(true),
+            Trial::Failed(failed) => evidence.is_down_to(rewrite, &failed),
+        };
+        if rewrite.is_empty()
+            || !evidence.facts.exhaustive && is_real(evidence.glance(rewrite, Among::Tests(&[witness.into()]))?)?
+        {
+            return Ok(true);
+        }
+        match depth {
+            Depth::Some(_) => is_real(self.attempt(rewrite, depth)?),
+            Depth::Whole(_) => Ok(!matches!(self.sure_attempt(rewrite, depth)?, Trial::Survived)),
+        }
     }
 
     fn climb_alone(&self, depth: Depth) -> Step<Ruling> {
@@ -156,6 +175,9 @@ impl Ladder<'_> {
             }
             caught @ Trial::Caught(_) => Ok(caught),
             own => Ok(match (own, evidence.pooled_trial(edits, reaching)?) {
+                (Trial::Failed(own), Trial::Survived) if !evidence.is_borne_out(edits, &own)? => {
+                    evidence.sure_trial(edits, Among::Suite)?
+                }
                 (own, Trial::Survived) => own,
                 (Trial::Failed(own), Trial::Failed(rest)) => Trial::Failed(own.joined(rest)),
                 (_, rest) => rest,
@@ -172,10 +194,6 @@ impl Ladder<'_> {
             || failed.tests.len() > FIRST_BATCH
             || self.evidence.is_down_to(edits, failed)?;
         if is_real { Ok(trial) } else { self.evidence.sure_trial(edits, Among::Suite) }
-    }
-
-    fn is_compiled(&self) -> bool {
-        syntax::grammar_for(&self.change.place.path).is_some_and(|it| it.compiled)
     }
 
     /// New code is guarded if any test asserts on any break of it.
@@ -209,19 +227,10 @@ impl Ladder<'_> {
         {
             *first = self.sure_attempt(&mutant.edits, depth)?;
         }
-        let mut failed = Failed { unbuilt: true, ..Failed::default() };
-        for (mutant, trial) in &tried {
-            match trial {
-                Trial::Survived => return Ok(Ruling::Gap(Gap { tried: vec![mutant.shown.clone()], ..Gap::default() })),
-                // A test that notices the code raising has not asserted on what the code does.
-                Trial::Caught(witness) => failed.tests.push(witness.clone()),
-                Trial::Failed(more) => {
-                    failed = Failed { tests: [failed.tests, more.tests.clone()].concat(), ..more.clone() };
-                }
-            }
-        }
-        failed.tests.sort();
-        failed.tests.dedup();
-        Ok(Ruling::Gap(Gap { is_new_code: true, ..Gap::failing(&failed, tried.iter().map(|(mutant, _)| *mutant)) }))
+        Ok(Ruling::Gap(Gap::of_breaks(&tried)))
+    }
+
+    fn is_compiled(&self) -> bool {
+        syntax::grammar_for(&self.change.place.path).is_some_and(|it| it.compiled)
     }
 }

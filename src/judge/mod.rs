@@ -5,6 +5,7 @@ mod confirm;
 mod evidence;
 mod ladder;
 mod mutants;
+mod pooled;
 mod ruling;
 mod trial;
 

@@ -83,6 +83,28 @@ impl Ruling {
 }
 
 impl Gap {
+    pub fn surviving(mutant: &Mutant) -> Self {
+        Self { tried: vec![mutant.shown.clone()], ..Self::default() }
+    }
+
+    /// Of new code, none of whose breaks has a witness.
+    pub fn of_breaks(tried: &[(&Mutant, Trial)]) -> Self {
+        let mut failed = Failed { unbuilt: true, ..Failed::default() };
+        for (mutant, trial) in tried {
+            match trial {
+                Trial::Survived => return Self::surviving(mutant),
+                // A test that notices the code raising has not asserted on what the code does.
+                Trial::Caught(witness) => failed.tests.push(witness.clone()),
+                Trial::Failed(more) => {
+                    failed = Failed { tests: [failed.tests, more.tests.clone()].concat(), ..more.clone() };
+                }
+            }
+        }
+        failed.tests.sort();
+        failed.tests.dedup();
+        Self { is_new_code: true, ..Self::failing(&failed, tried.iter().map(|(mutant, _)| *mutant)) }
+    }
+
     pub fn failing<'m>(failed: &Failed, tried: impl Iterator<Item = &'m Mutant>) -> Self {
         let line =
             failed.messages.iter().flat_map(|it| it.lines()).find(|line| !line.trim().is_empty()).unwrap_or_default();

@@ -142,3 +142,47 @@ fn reverts_that_cancel_out_behind_a_local_name_for_a_cache_are_not_pooled() {
     )
     .assert_verdicts(PYTEST);
 }
+
+#[test]
+fn a_chance_crash_does_not_vouch_for_a_rewrite() {
+    Project::new(
+        "\
+@ m.py
+ def floor(n):
+-    if n < 0:
+-        return 0
+     n = int(n)
+-    return n
++    return max(n, 0)  #=> unnoticed
+@ test_m.py
+ import os, m
+ def test_floor():
+     source, once = open(m.__file__).read(), os.environ['OUT'] + '/once'
+     if 'n < 0' in source and 'max' not in source and not os.path.exists(once):
+         os.mkdir(once)
+         raise OSError
+     assert m.floor(-1) == 0
+",
+    )
+    .assert_verdicts(&format!("{PYTEST} --jobs 1"));
+}
+
+#[test]
+fn a_break_that_crashes_a_test_only_by_itself_is_unnoticed() {
+    Project::new(
+        "\
+@ m.py
++def size(items):
++    return len(items) + 1  #=> unnoticed
+@ test_m.py
++import m
++cart = []
++def test_a_fills():
++    cart.append(10)
++def test_b_reads():
++    cart[0]
++    {2: 'right', 0: 'wrong'}[m.size(cart)]
+",
+    )
+    .assert_verdicts(PYTEST);
+}
