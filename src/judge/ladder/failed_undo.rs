@@ -79,10 +79,12 @@ impl Ladder<'_> {
         let (evidence, change) = (self.evidence, self.change);
         let breaks = change.breaks.iter().chain(change.result_breaks.iter());
         let breaks: Vec<&Mutant> = breaks.filter(|it| it.operator != Operator::Crash).collect();
+        // A run that died before its first test has not shown that any one of them needs the change.
+        let have_failed_without_it = matches!(depth, Depth::Whole(_)) && !failed.unbuilt;
         for mutant in &breaks {
             let Trial::Caught(witness) = evidence.trial(&mutant.edits, among)? else { continue };
             let needs_change = || evidence.on_credit(evidence.fail_again(&change.undo, std::slice::from_ref(&witness)));
-            if matches!(depth, Depth::Whole(_)) || needs_change()? {
+            if have_failed_without_it || needs_change()? {
                 return Ok(Ruling::guarded(&witness, How::Broken(mutant.shown.clone()), &mutant.edits));
             }
         }

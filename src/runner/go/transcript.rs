@@ -7,11 +7,13 @@ use anyhow::Result;
 use super::GO;
 use super::fault::{FAILURE, MIXED, frames};
 use super::selection::Package;
-use crate::runner::shim::{Piece, Reach, Shim, Stream, fault, print};
+use crate::runner::shim::{Piece, Reach, Shim, Stream, UNALTERED, fault, print};
 use crate::runner::{Event, Fault, Status};
 
 /// Starts each line that the testing package itself prints.
 const FRAMING: char = '\x16';
+/// From Go 1.27 on, these stand around what `t.Error` and `t.Fatal` print.
+const ERROR_MARKS: [char; 2] = ['\x0f', '\x0e'];
 const MAX_OUTPUT_BYTES: usize = 32 << 10;
 
 pub struct Transcript<'a> {
@@ -44,6 +46,8 @@ struct Test {
     output: String,
     seconds: f32,
     is_paused: bool,
+    /// While it ran, a break found nothing to change, and panicked.
+    is_spoiled: bool,
     /// The probes that its parents had passed when it started.
     inherited: Vec<usize>,
 }
@@ -124,10 +128,11 @@ impl<'a> Transcript<'a> {
     }
 
     fn take_line(&mut self, line: &str) -> Result<()> {
-        let (output, framing) = line.split_once(FRAMING).unwrap_or((line, ""));
+        let unmarked = line.replace(ERROR_MARKS, "");
+        let (output, framing) = unmarked.split_once(FRAMING).unwrap_or((&unmarked, ""));
         match self.verbosity {
             Some("test2json") => print(line),
-            Some(_) => print(&line.replace(FRAMING, "")),
+            Some(_) => print(&unmarked.replace(FRAMING, "")),
             None if self.open.is_empty() && self.undecided.is_empty() => print(output),
             None => {}
         }
@@ -136,6 +141,9 @@ impl<'a> Transcript<'a> {
             if text.len() < MAX_OUTPUT_BYTES {
                 text.push_str(output);
             }
+        }
+        if output.contains(UNALTERED) {
+            self.open.values_mut().for_each(|test| test.is_spoiled |= !test.is_paused);
         }
         if framing.is_empty() { Ok(()) } else { self.take_framing(framing) }
     }
@@ -228,6 +236,9 @@ impl<'a> Transcript<'a> {
     }
 
     fn logged(&self, kind: &str, test: &Test) -> Fault {
+        if test.is_spoiled {
+            return fault(GO.name, "panic", UNALTERED);
+        }
         let own = test.output.split("\npanic: ").next().unwrap_or_default();
         Fault { frames: frames(own, self.package), ..fault(GO.name, kind, &in_short(own)) }
     }

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 HOME = os.path.dirname(os.path.abspath(__file__))
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 LINTERS = ("flake8", "black", "isort", "mypy", "pylint", "pyflakes", "pycodestyle", "pydocstyle", "pyright", "ruff")
+COVERAGE_REPORTS = {"report", "html", "xml", "json", "lcov", "annotate", "combine"}
 
 plan: dict[str, Any] = {}
 watched: dict[str, list[dict[str, Any]]] = {}
@@ -229,6 +230,30 @@ def patch_subprocess(module: Any) -> None:
     module.Popen.__init__ = sys.modules["functools"].wraps(start)(start_with_hook) if "functools" in sys.modules else start_with_hook
 
 
+def patch_difflib(module: Any) -> None:
+    """Wording the difference between two long values can take a runner minutes, which would pass for a hang."""
+    ndiff = module.ndiff
+
+    def quick_ndiff(a: Any, b: Any, *arguments: Any, **options: Any) -> Any:
+        is_message = plan["edited"] and str(sys._getframe(1).f_globals.get("__name__")).startswith(("unittest.", "_pytest."))
+        is_long = is_message and (len(a) + len(b) > 60 or sum(map(len, [*a, *b])) > 2000)
+        return iter(()) if is_long else ndiff(a, b, *arguments, **options)
+
+    module.ndiff = quick_ndiff
+
+
+def hide_from_coverage(module: Any) -> None:
+    """With no `source`, coverage.py would count the hooks towards the project's threshold."""
+    read = module.read_coverage_config
+
+    def read_with_omission(*arguments: Any, **options: Any) -> Any:
+        config = read(*arguments, **options)
+        config.run_omit = [*(config.run_omit or []), os.path.join(HOME, "*")]
+        return config
+
+    module.read_coverage_config = read_with_omission
+
+
 def describe(error: BaseException, trace: TracebackType | None = None) -> list[dict[str, Any]]:
     """An exception as plain facts; a group gives one entry per member."""
     members = getattr(error, "exceptions", None)
@@ -328,6 +353,12 @@ def program_name() -> str:
     return os.path.basename(words[0]) if words else ""
 
 
+def reports_coverage() -> bool:
+    """A report takes seconds, and a threshold that a few tests miss would end a compound command."""
+    words = [os.path.basename(word) for word in command_line()]
+    return not COVERAGE_REPORTS.isdisjoint(words[words.index("coverage") + 1 :][:1])
+
+
 def load(name: str, path: str = "") -> Any:
     """A module by its file, by default a sibling of this one, wherever sys.path has moved on to."""
     module = sys.modules[name] = type(sys)(name)
@@ -344,14 +375,20 @@ def install() -> None:
     is_outermost = "WOULDFAIL_INSIDE" not in os.environ
     if plan["edited"] and is_outermost and program in LINTERS:
         os._exit(0)
+    is_experiment = plan["edited"] or plan["tests"] is not None or plan["written"] is not None
+    if is_experiment and is_outermost and program == "coverage" and reports_coverage():
+        os._exit(0)
     if plan["edited"] and not is_outermost:
         note_crashes()
     sys.path[:] = [in_scratch(entry) for entry in sys.path]
+    after_import["difflib"] = patch_difflib
     patch_loading()
     after_import["_pytest.config"] = lambda module: load("wouldfail_pytest").attach(module)
     after_import["unittest"] = lambda module: load("wouldfail_unittest").attach(module)
+    after_import["django"] = lambda module: load("wouldfail_django").attach(module)
     after_import["subprocess"] = patch_subprocess
-    for name, attach in after_import.items():
+    after_import["coverage.config"] = hide_from_coverage
+    for name, attach in list(after_import.items()):
         if name in sys.modules:
             attach(sys.modules[name])
     if plan["serves"] and is_outermost and program in ("pytest", "py.test", "unittest"):
