@@ -113,7 +113,9 @@ impl Evidence {
         match answer {
             Ok(value) if owed.is_empty() => Ok((value, self.consulted.take())),
             Ok(_) => Err(owed),
-            Err(needs) => Err([needs, owed].concat()),
+            Err(needs) if owed.is_empty() => Err(needs),
+            // A refusal ends the check, so it may not rest on credit either.
+            Err(needs) => Err(needs.into_iter().filter(|it| !matches!(it, Need::Refusal(_))).chain(owed).collect()),
         }
     }
 
@@ -166,6 +168,11 @@ impl Evidence {
         // Tests of about the same speed keep the order of their names, and so share their files and fixtures.
         tests.sort_by_cached_key(|test| (!self.is_written(test), (run.passed[test] * 50.0).max(1.0).log2() as u32));
         tests
+    }
+
+    /// By a test, or outside any.
+    pub fn is_reached(&self, run: &Outcome, sites: &[Site]) -> bool {
+        !self.reaching(run, sites).is_empty() || self.is_reached_outside_tests(run, sites)
     }
 
     pub fn is_reached_outside_tests(&self, run: &Outcome, sites: &[Site]) -> bool {

@@ -1,9 +1,8 @@
 //! What one set of edits does to some tests.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 
-use super::evidence::{Evidence, Need, Step};
+use super::evidence::{Evidence, Step};
 use crate::edit::Edit;
 use crate::lab::{Experiment, Failure, FailureKind, Outcome, Selection, TestId};
 
@@ -145,28 +144,6 @@ impl Evidence {
 
     fn has_hung(&self, edits: &[Edit]) -> bool {
         !self.facts.exhaustive && self.narrow_runs(edits).any(|(_, outcome)| outcome.has_hung())
-    }
-
-    /// What the rest of the suite makes of edits that have had these tests to themselves, from a run that others share.
-    pub fn pooled_trial(&self, edits: &[Edit], tried: &[TestId]) -> Step<Trial> {
-        let pool = self.pooled.get(edits).ok_or_else(|| vec![Need::Pooled(edits.to_vec())])?;
-        let suite: Vec<_> = self.baseline()?.passed.keys().cloned().collect();
-        let failing = self.not_passed(self.of(Experiment::clone(pool))?, &suite, &[]);
-        let untried: Vec<_> = failing.iter().filter(|test| !tried.contains(test)).cloned().collect();
-        if untried.is_empty() {
-            return Ok(Trial::Survived);
-        }
-        // Edits that each pass can fail together. If a few tests show that by themselves, they can also clear each edit.
-        let together = Experiment { edits: pool.edits.clone(), ..Experiment::only(&failing) };
-        if failing.len() <= FIRST_BATCH.max(suite.len() / 4) && self.of(together)?.passed.is_empty() {
-            let trial = self.trial(edits, Among::Tests(&untried))?;
-            if !matches!(&trial, Trial::Failed(failed) if !self.is_down_to(edits, failed)?) {
-                return Ok(trial);
-            }
-        } else if pool.edits != edits {
-            return Err(vec![Need::Halve(Arc::clone(pool))]);
-        }
-        self.sure_trial(edits, Among::Suite)
     }
 
     /// One run and a control, with nothing confirmed: for mutants, which do not block.
