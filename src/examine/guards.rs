@@ -20,6 +20,8 @@ use crate::text::Text;
 /// Probes go into at most this many files, those that the old tests name first.
 const MAX_FILES: usize = 400;
 const MAX_BREAKS: usize = 60;
+/// Code that more of the other tests reach is common to the suite.
+const MAX_OTHER_TESTS: usize = 30;
 
 pub struct LostGuards {
     changed: Vec<Written>,
@@ -37,8 +39,8 @@ pub struct LostGuards {
 #[derive(Default, Serialize, Deserialize)]
 struct Reach {
     breaks: Vec<usize>,
-    /// In code that runs while they load.
-    indirect: Vec<usize>,
+    /// In code that runs while they load, or that many other tests run too.
+    common: Vec<usize>,
     ran: BTreeSet<String>,
     loads: bool,
 }
@@ -125,7 +127,7 @@ impl LostGuards {
         let all = session
             .question(&(&self.changed, old_tests), self.breaks.iter().flat_map(|placed| &placed.mutant.edits))
             .id;
-        let Some(Reach { breaks, indirect, ran, loads }) = session.answer_one(&all, |evidence| self.reach(evidence))?
+        let Some(Reach { breaks, common, ran, loads }) = session.answer_one(&all, |evidence| self.reach(evidence))?
         else {
             report.notes.push("The budget ran out before the old tests were compared with the new ones.".to_owned());
             return Ok(());
@@ -133,9 +135,10 @@ impl LostGuards {
         report.notes.extend((!loads).then(|| {
             "Some of the old tests no longer load or build, so they could not be compared with the new ones.".to_owned()
         }));
-        // A sample of all that runs on import would cost much and seldom hit.
-        let total = breaks.len() + indirect.len();
-        let reached: Vec<_> = breaks.into_iter().chain(indirect.into_iter().filter(|_| total <= MAX_BREAKS)).collect();
+        // A small sample of the code that all tests share would cost much and seldom hit.
+        let total = breaks.len() + common.len();
+        let reached: Vec<_> =
+            breaks.into_iter().chain(common.into_iter().filter(|_| total <= 2 * MAX_BREAKS)).collect();
         let chosen: Vec<_> = reached.iter().take(MAX_BREAKS).map(|&index| &self.breaks[index]).collect();
         let questions: Vec<_> = chosen.iter().map(|placed| session.question(&all, &placed.mutant.edits)).collect();
         let mut replies = Vec::new();
@@ -187,15 +190,17 @@ impl LostGuards {
             let is_named = self.unprobed.contains(&index);
             let tests = evidence.old_tests_of(placed, &self.changed, is_named)?;
             if !tests.is_empty() {
-                let is_direct = is_named || !evidence.reaching(old_run, &placed.sites).is_empty();
-                ranked.push((evidence.tests_of(placed)?.len(), placed.mutant.operator.interest(), index, is_direct));
+                let today = evidence.tests_of(placed)?;
+                let is_common = today.iter().filter(|test| !tests.contains(test)).nth(MAX_OTHER_TESTS).is_some();
+                let is_own = is_named || !is_common && !evidence.reaching(old_run, &placed.sites).is_empty();
+                ranked.push((today.len(), placed.mutant.operator.interest(), index, is_own));
                 reach.ran.extend(tests.iter().map(ToString::to_string));
             }
         }
         // Code that few of today's tests reach is where a guard is most likely to have gone.
         ranked.sort_unstable();
-        for (.., index, is_direct) in ranked {
-            if is_direct { &mut reach.breaks } else { &mut reach.indirect }.push(index);
+        for (.., index, is_own) in ranked {
+            if is_own { &mut reach.breaks } else { &mut reach.common }.push(index);
         }
         Ok(reach)
     }

@@ -98,9 +98,9 @@ impl Ladder<'_> {
 
     /// New code that no probe saw run, and that can raise without a test noticing, needs no other break.
     fn untripped(&self, reach: &Reach) -> Step<Option<Gap>> {
-        let is_idle = reach.may_pool && reach.ran == Ran::Never;
-        let Some(tripwire) = self.change.tripwire.as_ref().filter(|_| is_idle) else { return Ok(None) };
-        let is_unnoticed = matches!(self.evidence.pooled_trial(&tripwire.edits, &[])?, Trial::Survived);
+        let Some(tripwire) = self.change.tripwire.as_ref().filter(|_| reach.ran == Ran::Never) else { return Ok(None) };
+        let trial = self.attempt(&tripwire.edits, Depth::Whole(reach.may_pool.then_some(&[])))?;
+        let is_unnoticed = matches!(trial, Trial::Survived);
         Ok(is_unnoticed.then(|| Gap::surviving(tripwire)))
     }
 
@@ -168,6 +168,10 @@ impl Ladder<'_> {
             Depth::Whole(Some(reaching)) => reaching,
         };
         match evidence.trial(edits, Among::Tests(reaching))? {
+            // No other test could run a file that does not compile.
+            Trial::Failed(failed) if self.is_compiled() && failed.is_refused_in(&self.change.place.path) => {
+                Ok(Trial::Failed(failed))
+            }
             Trial::Failed(failed)
                 if failed.tests.len() > FIRST_BATCH || failed.hung || failed.unbuilt || self.is_compiled() =>
             {

@@ -1,6 +1,7 @@
 //! What one set of edits does to some tests.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use super::evidence::{Evidence, Step};
 use crate::edit::Edit;
@@ -47,6 +48,16 @@ impl Failed {
         self.tests.extend(other.tests.into_iter().filter(|test| !self.tests.contains(test)).collect::<Vec<_>>());
         self.messages.extend(other.messages);
         Self { hung: self.hung || other.hung, ..self }
+    }
+
+    /// Whether a compiler found fault with this very file.
+    pub fn is_refused_in(&self, path: &str) -> bool {
+        let is_it = |word: &str| {
+            word.split_once(':')
+                .is_some_and(|(file, _)| !file.is_empty() && Path::new(path).ends_with(file.trim_start_matches("./")))
+        };
+        let names_it = |message: &String| message.split_whitespace().any(is_it);
+        self.unbuilt && self.messages.iter().filter(|it| it.starts_with("BuildError")).any(names_it)
     }
 
     /// Whether the edit was refused by a compiler. Where there is none, code that fails on load has crashed.
