@@ -14,7 +14,9 @@ use super::record::Recording;
 use super::shell::Shell;
 use super::tree::Tree;
 use super::watch::{Watch, exit_code};
-use super::{Ending, Experiment, FailureKind, Lab, Outcome, Selection, disk, environment, neighbours::link_neighbours};
+use super::{
+    Ending, Experiment, FailureKind, Lab, Outcome, Selection, TestId, disk, environment, neighbours::link_neighbours,
+};
 use crate::edit::{self, Edit};
 use crate::problem::Problem;
 use crate::runner::{self, Bench, Event, Plan, Probes, RUNNERS, Watched};
@@ -100,7 +102,26 @@ impl<'a> Worker<'a> {
     }
 
     pub fn run(&mut self, experiment: &Experiment, called_off: &AtomicBool) -> Result<Outcome> {
-        self.edit_and_execute(experiment, called_off).map_err(disk::explained)
+        self.run_with_fair_limits(experiment, called_off).map_err(disk::explained)
+    }
+
+    /// A test that overruns is timed by itself with no edit, and gets the run again if that shows it to need more.
+    fn run_with_fair_limits(&mut self, experiment: &Experiment, called_off: &AtomicBool) -> Result<Outcome> {
+        loop {
+            let outcome = self.edit_and_execute(experiment, called_off)?;
+            let overran = outcome.failures.iter().rfind(|it| it.kind == FailureKind::Hang).map(|it| &it.test);
+            let is_doubtful =
+                |test: &&TestId| outcome.ending == Ending::TimedOut && self.lab.limits().may_be_tight(test);
+            let Some(test) = overran.filter(is_doubtful) else { return Ok(outcome) };
+            let had = self.lab.limits().of_test(experiment, test).map(|limit| limit.mul_f32(1.5));
+            let alone = Experiment { old_tests: experiment.old_tests, ..Experiment::only(std::slice::from_ref(test)) };
+            if self.edit_and_execute(&alone, called_off)?.ending == Ending::Abandoned {
+                return Ok(Outcome::default());
+            }
+            if self.lab.limits().of_test(experiment, test) <= had {
+                return Ok(outcome);
+            }
+        }
     }
 
     fn edit_and_execute(&mut self, experiment: &Experiment, called_off: &AtomicBool) -> Result<Outcome> {

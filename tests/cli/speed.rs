@@ -229,3 +229,25 @@ fn new_code_that_runs_where_no_probe_sees_it_is_still_broken_in_every_way() {
     )
     .assert_verdicts(PYTEST);
 }
+
+#[test]
+fn a_test_that_is_left_to_pay_for_a_slow_fixture_has_not_hung() {
+    Project::new(
+        "\
+@ m.py
+ def rate():
+-    return 1
++    return 2  #=> guarded
+@ test_m.py
+ import time, pytest, m
+ @pytest.fixture(scope='session')
+ def server():
+     time.sleep(4.5)
+ def test_a_starts_it(server):
+     assert not server
+ def test_b_uses_it(server):
+     assert m.rate() == 2
+",
+    )
+    .assert_verdicts(PYTEST);
+}
