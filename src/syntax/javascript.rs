@@ -357,7 +357,8 @@ fn assertion(source: &Source, node: Node) -> Option<Strength> {
         || callee.contains(".should.")
         || callee.contains(".expect")
         || callee.starts_with("require(") && callee.contains("assert")
-        || chain.kind() == "call_expression" && is_imported_assertion(source, &callee);
+        || chain.kind() == "call_expression" && is_imported_assertion(source, &callee)
+        || chain.kind() == "call_expression" && opening.first().is_some_and(|name| is_assert_module(source, name));
     let matcher = words(&callee).next_back()?;
     asserts.then(|| match matcher {
         "assert" | "ok" => Strength::of_condition(&source.field(chain, "arguments")),
@@ -375,4 +376,16 @@ fn is_imported_assertion(source: &Source, name: &str) -> bool {
         || name.starts_with("doesNot")
         || matches!(name, "ok" | "throws" | "rejects" | "match" | "fail" | "ifError");
     sounds_like_one && !name.contains('.') && source.mentions("assert")
+}
+
+/// As `a` is after `const a = require("node:assert")`, among the statements that open the file.
+fn is_assert_module(source: &Source, name: &str) -> bool {
+    let opening = std::iter::successors(source.root().named_child(0), Node::next_named_sibling);
+    opening.take(30).filter(|it| it.byte_range().len() < 200).any(|it| {
+        let text = source.of(it);
+        let Some((binding, module)) = text.split_once(" from ").or_else(|| text.split_once("require(")) else {
+            return false;
+        };
+        words(module).any(|word| word == "assert") && words(binding).any(|word| word == name)
+    })
 }

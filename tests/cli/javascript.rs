@@ -354,6 +354,16 @@ fn tests_that_become_a_table_lose_nothing() {
 }
 
 #[test]
+fn the_assert_module_asserts_under_any_name() {
+    let tests = " const { it } = require('node:test');
+ const a = require('node:assert/strict');
++it('abbreviates', () => a.equal(initials('Ada'), 'A'));
++it('only runs', () => { initials('Bo'); });";
+    let run = package("", "node --test", &format!("{INITIALS}{tests}")).check("");
+    assert_eq!(run.says("only runs").rules(), ["test-without-assertion"], "{}", run.output);
+}
+
+#[test]
 fn each_member_of_an_object_and_each_subtest_stands_alone() {
     let files = "@ src/tools.js
 +const path = require('node:path');  #=> needed
