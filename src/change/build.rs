@@ -157,6 +157,8 @@ fn whole_change(piece: &Piece, undo: Vec<Edit>, shared: &Shared) -> Change {
     let arm = first.filter(|_| piece.new.heads.len() > 1).and_then(|head| head.clause.body.as_ref()?.live().next());
     let is_import_or_signature =
         piece.is_imports() || scope.function.is_none() && piece.defines && !piece.ties.is_empty();
+    let lists_fields = piece.new.only_statement().is_some_and(|it| it.name.as_deref() == Some("__slots__"));
+    breaks.retain(|_| !lists_fields);
     Change {
         breaks,
         result_breaks: function.map(|function| shared.result_breaks(scope, function)).unwrap_or_default(),
@@ -166,7 +168,8 @@ fn whole_change(piece: &Piece, undo: Vec<Edit>, shared: &Shared) -> Change {
         runs_on_load: scope.function.is_none(),
         outlives: scope.function.is_none() && piece.signature_of.is_none()
             || scope.outer_function().is_some_and(|it| shared.is_memoised(scope, it)),
-        declares: is_import_or_signature.then(|| "the code that uses it cannot run without it".to_owned()),
+        declares: (is_import_or_signature || lists_fields)
+            .then(|| "the code that uses it cannot run without it".to_owned()),
         version_guard: version_guard(scope, &piece.new.heads, piece.new.span.start),
         ..change
     }

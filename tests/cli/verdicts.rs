@@ -285,3 +285,24 @@ fn an_early_return_that_mends_a_crash_is_pinned_by_what_it_gives() {
     )
     .assert_verdicts(PYTEST);
 }
+
+#[test]
+fn the_slot_of_a_new_field_is_needed() {
+    Project::new(
+        "\
+@ m.py
+ class Box:
+-    __slots__ = ('size',)
++    __slots__ = ('size', 'label')  #=> needed
+
+     def __init__(self):
+         self.size = 1
++        self.label = 'box'  #=> guarded
+@ test_m.py
+ import m
+ def test_label():
+     assert m.Box().label == 'box'
+",
+    )
+    .assert_verdicts(PYTEST);
+}
