@@ -7,6 +7,8 @@ use super::piece::{Names, names_in};
 use crate::syntax::{Kind, Outline, Role, Statement, words};
 
 const SIGNS: [&str; 7] = ["cache", "memo", "lazy", "singleton", "registry", "oncelock", "once_cell"];
+/// Imported names that only make something new.
+const CONTAINERS: [&str; 5] = ["deque", "defaultdict", "OrderedDict", "Counter", "WeakValueDictionary"];
 
 #[derive(Default)]
 pub struct Memoised {
@@ -30,6 +32,7 @@ impl Memoised {
         let globals: HashSet<_> = declared.filter_map(|it| it.name.as_deref()).collect();
         let imports = outline.body.all().into_iter().filter(|it| matches!(it.kind, Kind::Import(_)));
         let imports = imports.flat_map(|it| words(&it.text()).map(str::to_owned).collect::<Vec<_>>());
+        let imports = imports.filter(|name| !CONTAINERS.contains(&name.as_str()));
         let definitions = outline.body.live().filter(|it| it.is_definition()).map(short_name);
         let outer: Names = imports.chain(definitions).chain(globals.iter().map(|&it| it.to_owned())).collect();
         let mut functions: HashMap<String, Vec<&Statement>> = HashMap::new();

@@ -39,7 +39,8 @@ impl Ladder<'_> {
     }
 
     fn on_ever_more_tests(&self, remembered: Option<&TestId>) -> Step<Ruling> {
-        if let Some(ruling) = self.before_baseline(remembered)? {
+        let mut half_guarded = None;
+        if let Some(ruling) = self.before_baseline(remembered, &mut half_guarded)? {
             return Ok(ruling);
         }
         let baseline = self.evidence.baseline()?;
@@ -49,19 +50,19 @@ impl Ladder<'_> {
         let is_worth_all = !reach.is_shared
             || tests.iter().map(|test| baseline.passed[test]).sum::<f32>() < baseline.time.as_secs_f32() / 4.0;
         for batch in [&tests[..tests.len().min(FIRST_BATCH)], if is_worth_all { tests } else { &[] }] {
-            if let Some(ruling) = self.guarded_by(batch)? {
+            if let Some(ruling) = self.guarded_by(batch, &mut half_guarded)? {
                 return Ok(ruling);
             }
         }
-        self.on_whole_suite(&reach)
+        self.on_whole_suite(&reach, half_guarded)
     }
 
     /// The change's last witness, and then the pull request's own tests.
-    fn before_baseline(&self, remembered: Option<&TestId>) -> Step<Option<Ruling>> {
+    fn before_baseline(&self, remembered: Option<&TestId>, half_guarded: &mut Option<Ruling>) -> Step<Option<Ruling>> {
         let evidence = self.evidence;
         if let Some(witness) = remembered
             && evidence.passes_unedited(Experiment::only(std::slice::from_ref(witness)), witness, 0)?
-            && let Some(ruling) = self.guarded_by(std::slice::from_ref(witness))?
+            && let Some(ruling) = self.guarded_by(std::slice::from_ref(witness), half_guarded)?
         {
             return Ok(Some(ruling));
         }
@@ -71,21 +72,35 @@ impl Ladder<'_> {
             tests = scout.passed.keys().cloned().collect();
             tests.sort();
         }
-        self.guarded_by(&tests)
+        self.guarded_by(&tests, half_guarded)
     }
 
-    fn guarded_by(&self, tests: &[TestId]) -> Step<Option<Ruling>> {
+    /// `half_guarded` keeps a witness of the change alone, while more tests are asked about its rewrite.
+    fn guarded_by(&self, tests: &[TestId], half_guarded: &mut Option<Ruling>) -> Step<Option<Ruling>> {
         if tests.is_empty() || self.evidence.facts.exhaustive {
             return Ok(None);
         }
-        Ok(Some(self.climb(Depth::Some(tests))?).filter(|ruling| matches!(ruling, Ruling::Guarded { .. })))
+        let depth = Depth::Some(tests);
+        let alone = half_guarded.take().map_or_else(|| self.climb(depth), Ok)?;
+        let Ruling::Guarded { witness, .. } = &alone else { return Ok(None) };
+        if self.is_rewrite_noticed(witness, depth)? {
+            return Ok(Some(alone));
+        }
+        *half_guarded = Some(alone);
+        Ok(None)
     }
 
-    fn on_whole_suite(&self, reach: &Reach) -> Step<Ruling> {
-        let mut ruling = match self.untripped(reach)? {
-            Some(gap) => Ruling::Gap(gap),
-            None => self.climb(Depth::Whole(reach.may_pool.then_some(&reach.tests)))?,
+    fn on_whole_suite(&self, reach: &Reach, half_guarded: Option<Ruling>) -> Step<Ruling> {
+        let depth = Depth::Whole(reach.may_pool.then_some(&reach.tests));
+        let mut ruling = match half_guarded {
+            Some(ruling) => ruling,
+            None => self.untripped(reach)?.map_or_else(|| self.climb(depth), |gap| Ok(Ruling::Gap(gap)))?,
         };
+        if let Ruling::Guarded { witness, .. } = &ruling
+            && !self.is_rewrite_noticed(witness, depth)?
+        {
+            ruling = Ruling::Gap(Gap { is_rewrite: true, ..Gap::default() });
+        }
         if let Ruling::Gap(gap) = &mut ruling {
             self.prove_scratch_code_is_used(gap)?;
             gap.ran = reach.ran;
@@ -111,15 +126,6 @@ impl Ladder<'_> {
             .then(|| Need::Likely(Experiment { edits: self.change.undo.clone(), stops: true, ..Experiment::default() }))
     }
 
-    fn climb(&self, depth: Depth) -> Step<Ruling> {
-        match self.climb_alone(depth)? {
-            Ruling::Guarded { witness, .. } if !self.is_rewrite_noticed(&witness, depth)? => {
-                Ok(Ruling::Gap(Gap { is_rewrite: true, ..Gap::default() }))
-            }
-            ruling => Ok(ruling),
-        }
-    }
-
     /// Whether tests notice the whole rewrite undone, if the change is part of one. Its witness is asked first.
     fn is_rewrite_noticed(&self, witness: &str, depth: Depth) -> Step<bool> {
         let (evidence, rewrite) = (self.evidence, &self.change.rewrite[..]);
@@ -140,7 +146,7 @@ impl Ladder<'_> {
         }
     }
 
-    fn climb_alone(&self, depth: Depth) -> Step<Ruling> {
+    fn climb(&self, depth: Depth) -> Step<Ruling> {
         let change = self.change;
         if change.plan == Plan::Break || change.undo.is_empty() {
             return self.broken_in_place(depth);

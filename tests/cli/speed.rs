@@ -161,8 +161,10 @@ fn a_local_variable_called_cache_keeps_nothing_out_of_the_pool() {
     let project = Project::new(
         "\
 @ m.py
+ from collections import deque
+
  def last(items):
-     cache = list(items)
+     cache = deque(items)
 -    return cache[0]
 +    return cache[-1]  #=> unnoticed
 
@@ -250,4 +252,27 @@ fn a_test_that_is_left_to_pay_for_a_slow_fixture_has_not_hung() {
 ",
     )
     .assert_verdicts(PYTEST);
+}
+
+#[test]
+fn the_halves_of_an_unnoticed_rewrite_share_one_run_of_the_suite() {
+    let project = Project::new(
+        "\
+@ m.py
+ import functools
+
+ @functools.cache
+ def price(n):
+-    total = n + 2
++    total = n  #=> unnoticed
+     size = 2
++    total += 2  #=> unnoticed
+     return total * size
+@ test_m.py
+ import m
+ def test_price():
+     assert m.price(3) == 10
+",
+    );
+    assert_eq!(suite_runs(&project), 1);
 }
