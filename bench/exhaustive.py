@@ -15,9 +15,11 @@ def main() -> None:
     parser.add_argument("clone", type=Path)
     parser.add_argument("base")
     parser.add_argument("command")
+    parser.add_argument("--max-changes", help="judge only this many, since the reference takes long")
     bench, options = start(parser)
     suite = min(bench.timed(options.clone, ["sh", "-c", options.command]).seconds for _ in range(2))
-    check = ("check", "--base", options.base, "--test-command", options.command)
+    check: tuple[str, ...] = ("check", "--base", options.base, "--test-command", options.command)
+    check += ("--max-changes", options.max_changes) if options.max_changes else ()
     (quick, report), (slow, reference) = (bench.wouldfail(options.clone, *check, *flags) for flags in ([], ["--exhaustive"]))
     same = "yes" if verdicts(report) == verdicts(reference) else "no"
     header("Project", "Suite", "Changes", "`--exhaustive`", "Default", "Speed-up", "Same verdicts")

@@ -81,7 +81,7 @@ def verdicts(report: Any) -> list[tuple[str, int, str]]:
 
 
 def judged(report: Any) -> int:
-    return sum(change["verdict"] not in ("exempt", "needed") for change in report["changes"])
+    return sum(change["verdict"] not in ("exempt", "needed", "not-checked") for change in report["changes"])
 
 
 def release(bench: Bench, step: Step) -> Path:
@@ -116,24 +116,41 @@ def agreement(bench: Bench, steps: list[Step]) -> None:
         row(f"{step.name} {step.new}", len(quick), [pair for pair in zip(quick, reference) if pair[0] != pair[1]] or "none")
 
 
-def without(old: Path, new: Path, base: Path, changes: list[Any]) -> None:
-    """Makes `base`: the new release without these changes' hunks, and without their witnesses."""
+def hunks(old: Path, new: Path, path: str) -> list[tuple[str, list[str], list[str], range]]:
+    """All of a file in runs, each with its kind, its two texts and its new lines."""
+    before, after = ((side / path).read_text().splitlines(keepends=True) for side in (old, new))
+    steps = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    return [(kind, before[a:b], after[c:d], range(c + 1, d + 1)) for kind, a, b, c, d in steps]
+
+
+def without_test(base: Path, witness: str) -> None:
+    """A class goes with its last test."""
+    *module, group, name = witness.split(".")
+    file = base.joinpath(*module).with_suffix(".py")
+    text = file.read_text().splitlines(keepends=True)
+    for owner in (node for node in ast.parse("".join(text)).body if isinstance(node, ast.ClassDef) and node.name == group):
+        for test in (node for node in owner.body if getattr(node, "name", "") == name):
+            gone = owner if len(owner.body) == 1 else test
+            del text[min(part.lineno for part in [gone, *getattr(gone, "decorator_list", [])]) - 1 : gone.end_lineno]
+    file.write_text("".join(text))
+
+
+def cut(old: Path, new: Path, base: Path, changes: list[Any], size: int) -> None:
+    """Makes `base`: the new release without wholly guarded hunks of at most `size` changes in all, or their witnesses."""
     shutil.rmtree(base, ignore_errors=True)
     shutil.copytree(new, base)
-    for path in {change["path"] for change in changes}:
-        before, after = ((side / path).read_text().splitlines(keepends=True) for side in (old, new))
-        lines = {change["start_line"] - 1 for change in changes if change["path"] == path}
-        steps = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
-        (base / path).write_text("".join("".join(before[a:b] if lines & {*range(c, d)} else after[c:d]) for _, a, b, c, d in steps))
-    for witness in {change["witness"] for change in changes}:
-        *module, group, name = witness.split(".")
-        file = base.joinpath(*module).with_suffix(".py")
-        text = file.read_text().splitlines(keepends=True)
-        groups = [node for node in ast.parse("".join(text)).body if isinstance(node, ast.ClassDef) and node.name == group]
-        for node in (node for group in groups for node in group.body if getattr(node, "name", "") == name):
-            first = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
-            text[first - 1 : node.end_lineno] = ["    pass\n"]
-        file.write_text("".join(text))
+    for path in sorted({change["path"] for change in changes}):
+        own, text = [change for change in changes if change["path"] == path], []
+        for kind, before, after, lines in hunks(old, new, path):
+            near = [change for change in own if lines.start - 30 < change["start_line"] < lines.stop + 30]
+            witnesses = [change["witness"] for change in near if change["start_line"] in lines and change["verdict"] == "guarded"]
+            is_clean = all(change["verdict"] in ("guarded", "exempt", "needed") for change in near)
+            is_taken = kind != "equal" and is_clean and 0 < len(witnesses) <= size and all(it.startswith("tests.") for it in witnesses)
+            text += before if is_taken else after
+            for witness in witnesses if is_taken else []:
+                without_test(base, witness)
+                size -= 1
+        (base / path).write_text("".join(text))
 
 
 def small(bench: Bench) -> None:
@@ -142,20 +159,11 @@ def small(bench: Bench) -> None:
     known = bench.folder / "guarded.json"
     if not known.exists():
         known.write_text(json.dumps(check(bench, release(bench, LONG), LONG)[1]["changes"]))
-    everything = json.loads(known.read_text())
-
-    def is_clean(change: Any) -> bool:
-        near = [other for other in everything if other["path"] == change["path"] and abs(other["start_line"] - change["start_line"]) < 30]
-        is_alone = all(other["verdict"] in ("guarded", "exempt", "needed") for other in near)
-        return is_alone and change["verdict"] == "guarded" and change["witness"].startswith("tests.")
-
-    clean = sorted(filter(is_clean, everything), key=lambda change: change["reason"] != "undone")
     header("Changes", "All guarded", "Suite", "keel", "wouldfail", "In suite runs", "Speed-up", "`--baseline skip`", "In suite runs")
-    suite = 0.0
     for count in (1, 3, 25):
-        without(old, new, bench.folder / "base", clean[:count])
+        cut(old, new, bench.folder / "base", json.loads(known.read_text()), count)
         repository = bench.pull_request("small", bench.folder / "base", new)
-        suite = suite or suite_seconds(bench, repository, LONG)
+        suite = bench.timed(repository, ["sh", "-c", LONG.command]).seconds
         (ours, report), (skipped, _) = check(bench, repository, LONG), check(bench, repository, LONG, "--baseline", "skip")
         theirs = keel(bench, repository, LONG, suite)[0] if count < 5 else 0
         peer = (f"{theirs:.0f} s", f"{theirs / ours.seconds:.1f}x") if theirs else ("not run", "")
