@@ -185,17 +185,23 @@ impl LostGuards {
     fn reach(&self, evidence: &Evidence) -> Step<Reach> {
         let old_run = evidence.old_tests(&self.changed)?;
         let mut reach = Reach { loads: old_run.broken.is_empty(), ..Reach::default() };
-        let mut ranked = Vec::new();
+        let mut reached = Vec::new();
         for (index, placed) in self.breaks.iter().enumerate() {
-            let is_named = self.unprobed.contains(&index);
-            let tests = evidence.old_tests_of(placed, &self.changed, is_named)?;
-            if !tests.is_empty() {
-                let today = evidence.tests_of(placed)?;
-                let is_common = today.iter().filter(|test| !tests.contains(test)).nth(MAX_OTHER_TESTS).is_some();
-                let is_own = is_named || !is_common && !evidence.reaching(old_run, &placed.sites).is_empty();
-                ranked.push((today.len(), placed.mutant.operator.interest(), index, is_own));
-                reach.ran.extend(tests.iter().map(ToString::to_string));
-            }
+            let tests = evidence.old_tests_of(placed, &self.changed, self.unprobed.contains(&index))?;
+            reach.ran.extend(tests.iter().map(ToString::to_string));
+            reached.extend((!tests.is_empty()).then_some((index, placed, tests)));
+        }
+        // So few are all run, and no baseline has to rank them.
+        if reached.len() <= MAX_BREAKS {
+            return Ok(Reach { breaks: reached.into_iter().map(|(index, ..)| index).collect(), ..reach });
+        }
+        let mut ranked = Vec::new();
+        for (index, placed, tests) in reached {
+            let today = evidence.tests_of(placed)?;
+            let is_common = today.iter().filter(|test| !tests.contains(test)).nth(MAX_OTHER_TESTS).is_some();
+            let is_own =
+                self.unprobed.contains(&index) || !is_common && !evidence.reaching(old_run, &placed.sites).is_empty();
+            ranked.push((today.len(), placed.mutant.operator.interest(), index, is_own));
         }
         // Code that few of today's tests reach is where a guard is most likely to have gone.
         ranked.sort_unstable();

@@ -86,9 +86,9 @@ impl Evidence {
     /// The narrowest runs go first: what the old tests have become, then the old tests, then the others.
     pub fn guard(&self, placed: &Placed, old_tests: &[TestId]) -> Step<Guard> {
         let edits = &placed.mutant.edits;
-        let mut heirs = self.tests_of(placed)?;
-        heirs.retain(|test| old_tests.contains(test));
-        heirs.truncate(FIRST_BATCH);
+        let today = self.scout()?.map_or_else(|| self.baseline(), Ok)?;
+        let heirs = old_tests.iter().filter(|test| today.passed.contains_key(*test)).take(FIRST_BATCH);
+        let heirs: Vec<_> = heirs.cloned().collect();
         if !matches!(self.glance(edits, Among::Tests(&heirs))?, Trial::Survived)
             || !matches!(self.glance(edits, Among::OldTests(old_tests))?, Trial::Caught(_))
             || !matches!(self.fate(placed)?, Fate::Survived(_) | Fate::Unreached)

@@ -276,3 +276,25 @@ fn the_halves_of_an_unnoticed_rewrite_share_one_run_of_the_suite() {
     );
     assert_eq!(suite_runs(&project), 1);
 }
+
+#[test]
+fn an_edited_test_that_loses_nothing_needs_no_baseline() {
+    let project = Project::new(
+        "\
+@ m.py
+ def price(n):
+     total = n * 3
+-    return total + 1
++    return total + 2  #=> guarded
+@ test_m.py
+ import m
+ def test_price():
+-    assert m.price(5) == 16
++    assert m.price(5) == 17
+@ test_red.py
+ def test_that_a_baseline_would_meet():
+     assert False
+",
+    );
+    project.assert_verdicts(&format!("{PYTEST} --baseline skip")).exits(0);
+}
