@@ -8,7 +8,7 @@ use super::session::{Question, Reply, Session, Subjects};
 use super::{bounds, findings};
 use crate::change::{Change, Plan};
 use crate::edit::Edit;
-use crate::judge::{Gap, How, Ladder, Ruling, reconsidered};
+use crate::judge::{Gap, How, Ladder, Ruling};
 use crate::lab::TestId;
 use crate::memory::{self, id_of};
 use crate::report::{self, Coverage, Report, Side, Verdict};
@@ -98,7 +98,9 @@ impl Docket {
         let mut replies = Vec::new();
         let result = session.answer(
             &again,
-            |at, evidence| reconsidered(evidence, gaps[at].0, gaps[at].1, &guarded),
+            |at, evidence| {
+                Ladder { evidence, change: gaps[at].0, all: &self.changes }.reconsidered(gaps[at].1, &guarded)
+            },
             |_, answer| answer.reads(true),
             &mut replies,
         );
@@ -139,7 +141,8 @@ impl Docket {
     }
 
     fn reply(&self, index: usize) -> Option<&(Ruling, Option<String>)> {
-        self.replies.get(*self.turns.get(&index)?)?.as_ref()
+        let reply = self.replies.get(*self.turns.get(&index)?)?.as_ref();
+        reply.filter(|(ruling, _)| !matches!(ruling, Ruling::Gap(Gap { is_provisional: true, .. })))
     }
 
     pub fn verdict(&self, index: usize) -> Verdict {

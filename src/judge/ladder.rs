@@ -1,8 +1,9 @@
 //! The ladder that a change climbs until it has a verdict.
 //!
-//! It is climbed on ever more tests. Only a witness ends it early: every other verdict comes from the whole suite.
+//! It is climbed on ever more tests. A pass may come from a few of them; blame comes only from the whole suite.
 
 mod failed_undo;
+mod needed;
 mod proof;
 mod reach;
 
@@ -54,7 +55,7 @@ impl Ladder<'_> {
                 return Ok(ruling);
             }
         }
-        self.on_whole_suite(&reach, half_guarded)
+        self.needed_by_reaching_tests(&reach)?.map_or_else(|| self.on_whole_suite(&reach, half_guarded), Ok)
     }
 
     /// The change's last witness, and then the pull request's own tests.

@@ -12,4 +12,4 @@ mod trial;
 pub use evidence::{Evidence, Facts, Need, Step, together};
 pub use ladder::Ladder;
 pub use mutants::{Fate, Guard};
-pub use ruling::{Gap, How, Ran, Ruling, reconsidered};
+pub use ruling::{Gap, How, Ran, Ruling};

@@ -2,9 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{Evidence, Step};
-use super::trial::{Among, Failed, Trial};
-use crate::change::{Change, Plan};
+use super::trial::{Failed, Trial};
 use crate::edit::Edit;
 use crate::lab::TestId;
 use crate::mutant::Mutant;
@@ -44,6 +42,8 @@ pub struct Gap {
     pub is_rewrite: bool,
     /// It was only broken, and never undone.
     pub is_new_code: bool,
+    /// Only the tests that reach it have been heard, so it is no verdict until it is reconsidered.
+    pub is_provisional: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,45 +122,4 @@ impl Gap {
             ..Self::default()
         }
     }
-}
-
-/// Looks at a gap again, now that the other changes have their rulings.
-/// `guarded` holds those that have a witness, each with the edits that it caught.
-pub fn reconsidered(
-    evidence: &Evidence,
-    change: &Change,
-    gap: &Gap,
-    guarded: &[(&Change, &str, &[Edit])],
-) -> Step<Option<Ruling>> {
-    let (baseline, arm) = (evidence.baseline()?, change.version_guard.as_slice());
-    if !arm.is_empty() && !evidence.is_reached(baseline, arm) && baseline.loaded.contains_key(&change.place.path) {
-        return Ok(Some(Ruling::Exempt("code for another version of the language".to_owned())));
-    }
-    if let Some(reason) = change.declares.as_ref().filter(|_| change.plan == Plan::Break && gap.ran != Ran::Never) {
-        return Ok(Some(Ruling::Needed(reason.clone())));
-    }
-    if !gap.is_new_code {
-        return Ok(None);
-    }
-    let needed_by =
-        |witness: &str| Some(Ruling::Needed(format!("`{witness}` guards another change, and cannot run without this")));
-    if let Some((_, witness, _)) = guarded.iter().find(|(_, witness, _)| gap.tests.iter().any(|test| test == witness)) {
-        return Ok(needed_by(witness));
-    }
-    // Which witness was found first is chance, so ask whether any of these tests is one.
-    for (other, _, edits) in guarded.iter().filter(|(_, _, edits)| !edits.is_empty()) {
-        let mut tests = evidence.reaching(baseline, &other.sites);
-        tests.retain(|test| gap.tests.iter().any(|crashed| **crashed == **test));
-        if let Trial::Caught(witness) = evidence.trial(edits, Among::Tests(&tests))? {
-            return Ok(needed_by(&witness));
-        }
-    }
-    // Code whose breaks only crash is pinned, as a crash fix is, through the result of its function.
-    let tests: Vec<TestId> = gap.tests.iter().map(|test| test.as_str().into()).collect();
-    for mutant in change.result_breaks.iter().filter(|_| gap.failed.is_some()) {
-        if let Trial::Caught(witness) = evidence.trial(&mutant.edits, Among::Tests(&tests))? {
-            return Ok(Some(Ruling::guarded(&witness, How::Broken(mutant.shown.clone()), &mutant.edits)));
-        }
-    }
-    Ok(None)
 }

@@ -298,3 +298,31 @@ fn an_edited_test_that_loses_nothing_needs_no_baseline() {
     );
     project.assert_verdicts(&format!("{PYTEST} --baseline skip")).exits(0);
 }
+
+#[test]
+fn code_that_is_only_needed_costs_no_run_of_the_suite() {
+    let project = Project::new(
+        "\
+@ m.py
++class Once:
++    def __iter__(self):
++        return self  #=> needed
++
++    def __next__(self):
++        return 7  #=> guarded
++
+-def price(n):
++def price(n, fee):  #=> needed
+-    return n
++    return n + fee  #=> guarded
+@ test_m.py
+ import m
++def test_once():
++    assert next(iter(m.Once())) == 7
++def test_price():
++    assert m.price(1, 2) == 3
+",
+    );
+    assert_eq!(suite_runs(&project), 0);
+    project.assert_verdicts(&format!("{PYTEST} --exhaustive"));
+}
