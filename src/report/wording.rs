@@ -71,6 +71,12 @@ fn without_changes(report: &Report) -> String {
             )
         }
         (None, 1..) => format!("No coverage was measured for {}", counted(unmeasured, "changed file")),
+        (None, 0) if report.job == Job::Check && report.mutants.is_some() => {
+            match report.mutants.and_then(MutantCounts::share) {
+                Some(share) => format!("Tests catch {} of the mutants on the changed lines", percent(share)),
+                None => "No mutant on the changed lines was judged".to_owned(),
+            }
+        }
         (None, 0) if report.job == Job::Check && report.shard.is_none() => "No change needs a test".to_owned(),
         (None, 0) => "Nothing to judge".to_owned(),
     }

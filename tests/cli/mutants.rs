@@ -43,7 +43,7 @@ fn another_tools_report_counts_on_changed_lines_unless_it_is_stale() {
         project.write("web/reports/m.json", format!("\u{feff}{report}"));
         project.check("--mutation-report 'web/reports/*.json'")
     };
-    assert_eq!(survivors(report("a + b;\r\nc + d;\r\n").exits(0).says("c - d;")), [2]);
+    assert_eq!(survivors(report("a + b;\r\nc + d;\r\n").exits(0).says("c - d;").says("Tests catch 0% of")), [2]);
     report("a + b;\nc * d;\n").exits(2).says("stale");
     project.check("--mutation-report none.json").exits(2).says("none.json");
 }
