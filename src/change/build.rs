@@ -294,6 +294,8 @@ fn overrides(piece: &Piece) -> bool {
 /// What callers write. Constructors and operators are called through their class.
 fn called_as(scope: &Scope, function: &Statement) -> String {
     let name = short_name(function);
-    let class = scope.around.iter().rfind(|it| it.kind == Kind::Container);
-    class.filter(|_| name.ends_with("__") || name == "constructor").map_or(name, |class| short_name(class))
+    let is_owner = |it: &&Statement| it.kind == Kind::Container && it.span.contains(&function.span.start);
+    // A new class is in no scope of its own methods.
+    let class = scope.around.iter().copied().rfind(is_owner).or_else(|| scope.body.live().find(is_owner));
+    class.filter(|_| name.ends_with("__") || name == "constructor").map_or(name, short_name)
 }

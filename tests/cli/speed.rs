@@ -304,6 +304,10 @@ fn code_that_is_only_needed_costs_no_run_of_the_suite() {
     let project = Project::new(
         "\
 @ m.py
+ class Keeper:
+     def __iter__(self):
+         return iter(self._cache)
+
 +class Once:
 +    def __iter__(self):
 +        return self  #=> needed
