@@ -308,7 +308,7 @@ fn code_that_is_only_needed_costs_no_run_of_the_suite() {
      def __iter__(self):
          return iter(self._cache)
 
-+class Once:
++class Sevens:
 +    def __iter__(self):
 +        return self  #=> needed
 +
@@ -321,8 +321,8 @@ fn code_that_is_only_needed_costs_no_run_of_the_suite() {
 +    return n + fee  #=> guarded
 @ test_m.py
  import m
-+def test_once():
-+    assert next(iter(m.Once())) == 7
++def test_sevens():
++    assert next(iter(m.Sevens())) == 7
 +def test_price():
 +    assert m.price(1, 2) == 3
 ",
