@@ -116,13 +116,21 @@ impl Project {
         let tools = TOOLS.display();
         let mut command = Command::new("bash");
         command.args(["-ec", &format!("exec 2>&1\n{script}")]).current_dir(self.root()).stdin(Stdio::null());
-        for (name, _) in std::env::vars() {
-            if ["GITHUB_", "GIT_", "INPUT_", "CARGO_TARGET", "NEXTEST"].iter().any(|prefix| name.starts_with(prefix)) {
+        // When wouldfail checks its own pull requests, its hooks must not reach the runs under test.
+        let is_outer_hook = |value: &str| value.contains("/wouldfail-") && value.contains("/hooks");
+        let path = std::env::var("PATH").unwrap();
+        let path = path.split(':').filter(|folder| !is_outer_hook(folder)).collect::<Vec<_>>().join(":");
+        for (name, value) in std::env::vars() {
+            if is_outer_hook(&value)
+                || ["GITHUB_", "GIT_", "INPUT_", "CARGO_TARGET", "NEXTEST"]
+                    .iter()
+                    .any(|prefix| name.starts_with(prefix))
+            {
                 command.env_remove(name);
             }
         }
         command
-            .env("PATH", format!("{tools}/python/bin:{tools}/go/bin:{}", std::env::var("PATH").unwrap()))
+            .env("PATH", format!("{tools}/python/bin:{tools}/go/bin:{path}"))
             .envs([("OUT", self.out()), ("TMPDIR", self.out().join("tmp")), ("TOOLS", TOOLS.clone())])
             .env("WOULDFAIL_CACHE_DIR", self.out().join("cache"))
             .envs([("WOULDFAIL", BINARY), ("GOTOOLCHAIN", "local"), ("CGO_ENABLED", "0")])
